@@ -1,0 +1,40 @@
+/** Runs statements in one transaction, and refuses once that has ended. */
+export interface Sql {
+  /** Runs one statement. Each `${value}` travels as a parameter, never as SQL. */
+  <Row = Record<string, unknown>>(strings: TemplateStringsArray, ...values: unknown[]): Promise<Row[]>
+  /** Runs SQL that was built elsewhere, with `$1`, `$2`... for its values. */
+  query<Row = Record<string, unknown>>(text: string, values?: unknown[]): Promise<Row[]>
+}
+
+export interface TransactionOptions {
+  readOnly?: boolean
+  /** The longest that one statement, or a pause between two, may take. 0 is no limit. */
+  timeoutMs?: number
+}
+
+/** Something that a sleeping loop, in this process or another, would like to know soon. */
+export type Hint = 'appended' | 'advanced' | 'members'
+
+/** Hints may be lost, so whoever listens for one also polls. */
+export interface Hints {
+  send(hint: Hint): void
+  /** Returns the function that stops listening. */
+  listen(hint: Hint, listener: () => void): () => void
+}
+
+/** All that the engine asks of a PostgreSQL server or of the embedded database. */
+export interface Database {
+  readonly kind: 'postgresql' | 'embedded'
+  /** Unique to this opening. The server shows it as the `application_name` of each transaction. */
+  readonly id: string
+  readonly hints: Hints
+  /** Commits durably if `work` resolves, and rolls back if it throws. Cannot be nested. */
+  transaction<T>(work: (sql: Sql) => Promise<T>, options?: TransactionOptions): Promise<T>
+  close(): Promise<void>
+}
+
+/** The row of a statement that always returns one. */
+export function onlyRow<Row>([row]: Row[]): Row {
+  if (row === undefined) throw new Error('A statement that always returns a row returned none.')
+  return row
+}

@@ -1,0 +1,11 @@
+import pg from 'pg'
+
+/** A lost connection, a full disk, no free connection, a shutdown, failed I/O, an idle timeout. */
+const OUTAGE = /^(080|53100|53300|57P|58|25P03)/
+const READ_ONLY = '25006'
+
+export function isOutage(error: unknown, readOnly = false): boolean {
+  const state = (error instanceof pg.DatabaseError && error.code) || ''
+  // Unless it was asked for, a read-only transaction means that the primary was demoted.
+  return OUTAGE.test(state) || (state === READ_ONLY && !readOnly)
+}

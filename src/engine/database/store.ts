@@ -1,0 +1,82 @@
+import { EvenkeelError } from '../errors.js'
+import { type Database, type Hints, onlyRow, type Sql, type TransactionOptions } from './database.js'
+import { type Migratable, pendingMigrations, runMigrations, tooNew } from './migrate.js'
+import { readMigrations } from './migration-files.js'
+
+export const engineSchema: Migratable = {
+  schema: 'evenkeel',
+  owner: 'the engine',
+  migrations: readMigrations(new URL('./migrations', import.meta.url)),
+}
+
+/** The consumer whose tables a transaction works on, and how many of its migrations this code has. */
+export interface Scope {
+  id: number
+  name: string
+  version: number
+}
+
+/** Runs `work` while no other process sets up the store. */
+export function setUp<T>(database: Database, work: (sql: Sql) => Promise<T>): Promise<T> {
+  return database.transaction(
+    async (sql) => {
+      await sql`select pg_advisory_xact_lock(1702257516, -1)`
+      return work(sql)
+    },
+    { timeoutMs: 0 },
+  )
+}
+
+/** Brings the engine's own tables up to date, and names the migrations that it ran. */
+export async function migrateEngine(sql: Sql, mayUpgrade: boolean): Promise<string[]> {
+  const pending = await pendingMigrations(sql, engineSchema, mayUpgrade)
+  if ((pending[0]?.number ?? 0) > 1) await sql`select evenkeel.hold(0, true)`
+  await runMigrations(sql, engineSchema, pending)
+  return pending.map(({ number, name }) => `evenkeel ${number} ${name}`)
+}
+
+/**
+ * A migrated database. Each transaction checks that this code may still run on it, because a newer
+ * release can migrate it at any time.
+ */
+export class Store {
+  readonly id: string
+  readonly kind: Database['kind']
+  readonly hints: Hints
+  readonly #database: Database
+  readonly #onFatal: (error: EvenkeelError) => void
+
+  constructor(database: Database, onFatal: (error: EvenkeelError) => void) {
+    this.id = database.id
+    this.kind = database.kind
+    this.hints = database.hints
+    this.#database = database
+    this.#onFatal = onFatal
+  }
+
+  async transaction<T>(
+    work: (sql: Sql) => Promise<T>,
+    options: TransactionOptions & { scope?: Scope } = {},
+  ): Promise<T> {
+    const { scope } = options
+    try {
+      return await this.#database.transaction(async (sql) => {
+        const { newer } = onlyRow(
+          await sql<{ newer: string | null }>`
+            select evenkeel.enter(${engineSchema.migrations.length}, ${scope?.id}, ${scope?.version}) as newer`,
+        )
+        if (newer)
+          throw tooNew(newer === engineSchema.schema ? engineSchema.owner : `consumer ${scope?.name}`)
+        return work(sql)
+      }, options)
+    } catch (error) {
+      if (isFatal(error)) this.#onFatal(error)
+      throw error
+    }
+  }
+}
+
+/** Waiting will not mend these. */
+export function isFatal(error: unknown): error is EvenkeelError {
+  return error instanceof EvenkeelError && (error.code === 'store-too-new' || error.code === 'storage-failed')
+}

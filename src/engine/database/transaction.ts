@@ -1,0 +1,62 @@
+import { AsyncLocalStorage } from 'node:async_hooks'
+import type pg from 'pg'
+import { EvenkeelError, messageOf } from '../errors.js'
+import type { Sql, TransactionOptions } from './database.js'
+import { isOutage } from './outage.js'
+import { Session } from './session.js'
+
+export const DEFAULT_TIMEOUT_MS = 60_000
+
+/** Lets the server's own timeout speak first, since its error says more than silence does. */
+const SILENCE_MARGIN_MS = 5000
+
+const current = new AsyncLocalStorage<Session>()
+
+/** The embedded database has one connection and would deadlock, so every mode refuses alike. */
+export function assertOutsideTransaction(): void {
+  if (!current.getStore()?.open) return
+  throw new EvenkeelError(
+    'transaction-misused',
+    'The engine was called from inside one of its own transactions. Use the sql that was passed in.',
+  )
+}
+
+/** Runs `work` in a transaction. Whatever goes wrong with the database itself is `database-unavailable`. */
+export async function runTransaction<T>(
+  pool: pg.Pool,
+  databaseId: string,
+  work: (sql: Sql) => Promise<T>,
+  { readOnly = false, timeoutMs = DEFAULT_TIMEOUT_MS }: TransactionOptions = {},
+): Promise<T> {
+  assertOutsideTransaction()
+  const client = await pool.connect().catch((error: unknown) => {
+    throw unavailable(error)
+  })
+  const session = new Session(client, timeoutMs && timeoutMs + SILENCE_MARGIN_MS)
+  try {
+    // Settings are local, which suits a pooler. Locking relies on read committed, and an
+    // acknowledgement on a synchronous commit, whatever the server's defaults are.
+    await session.send(`
+      begin isolation level read committed ${readOnly ? 'read only' : ''};
+      set local application_name = '${databaseId}';
+      set local statement_timeout = ${timeoutMs};
+      set local idle_in_transaction_session_timeout = ${timeoutMs};
+      set local jit = off;
+      select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`)
+    const result = await current.run(session, () => work(session.sql))
+    await session.commit()
+    return result
+  } catch (error) {
+    await session.rollBack()
+    // Only this connection's own fate counts: a handler's error from some other socket is not an outage.
+    if (isOutage(error, readOnly)) throw unavailable(error)
+    throw session.lostBy ? unavailable(session.lostBy) : error
+  }
+}
+
+function unavailable(cause: unknown): EvenkeelError {
+  if (cause instanceof EvenkeelError) return cause
+  return new EvenkeelError('database-unavailable', `The database is unavailable: ${messageOf(cause)}.`, {
+    cause,
+  })
+}

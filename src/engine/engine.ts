@@ -1,0 +1,163 @@
+import type { App } from './app.js'
+import { type Conflict, listConflicts } from './consumer/conflicts.js'
+import type { Consumer } from './consumer/consumer.js'
+import { type JournalBatch, readJournal } from './consumer/journal.js'
+import type { Registered } from './consumer/registration.js'
+import { startWorker, type Worker } from './consumer/worker.js'
+import type { Database, Sql } from './database/database.js'
+import { Store } from './database/store.js'
+import { EvenkeelError } from './errors.js'
+import type { EventIdentity } from './event/envelope.js'
+import type { CloudEvent } from './intake/accept.js'
+import { Intake } from './intake/intake.js'
+import { Progress, type WaitOptions } from './intake/progress.js'
+import type { EventResult } from './intake/result.js'
+import type { Log } from './log/log.js'
+import type { Logger } from './logger.js'
+import { readStatus, type Status } from './status.js'
+
+export interface EngineParts {
+  app: App
+  database: Database
+  openLog(store: Store): Log
+  consumers: readonly Registered[]
+  migrated: readonly string[]
+  logger: Logger
+}
+
+/** An app running on a store. Get one from `startEngine`. */
+export class Engine {
+  readonly app: App
+  /** The migrations that starting this engine ran. */
+  readonly migrated: readonly string[]
+  /** Resolves if the engine cannot go on: its disk failed, or a newer release migrated the store. */
+  readonly halted: Promise<EvenkeelError>
+
+  readonly #parts: EngineParts
+  readonly #store: Store
+  readonly #log: Log
+  readonly #progress: Progress
+  readonly #intake: Intake
+  readonly #workers: Worker[] = []
+  readonly #calls = new Set<Promise<unknown>>()
+  #consuming: Promise<void> | undefined
+  #stopping: Promise<void> | undefined
+
+  constructor(parts: EngineParts) {
+    const { app, database, consumers, logger } = parts
+    let halt: (error: EvenkeelError) => void
+    this.halted = new Promise((resolve) => {
+      halt = resolve
+    })
+    void this.halted.then(({ message }) => logger.error({ error: message }, 'The engine has halted'))
+
+    this.app = app
+    this.migrated = parts.migrated
+    this.#parts = parts
+    this.#store = new Store(database, (error) => halt(error))
+    this.#log = parts.openLog(this.#store)
+    this.#progress = new Progress(this.#store, consumers)
+    this.#intake = new Intake(app, consumers, this.#store, this.#log, this.#progress)
+  }
+
+  /** Starts the consumers in this process, unless they run already. */
+  consume(): Promise<void> {
+    this.#consuming ??= this.#call(async () => {
+      const around = { store: this.#store, log: this.#log, logger: this.#parts.logger }
+      for (const registered of this.#parts.consumers)
+        this.#workers.push(await startWorker(around, registered))
+    })
+    return this.#consuming
+  }
+
+  /**
+   * Stores the events durably, all or none, and returns a result for each: `queued`, or with
+   * `waitMs` its outcome if it is settled by then. Publishing an event again is always safe.
+   */
+  publish(events: Iterable<CloudEvent | string>, options: WaitOptions = {}): Promise<EventResult[]> {
+    return this.#call(() => this.#intake.publish(events, options))
+  }
+
+  /** What has become of an event, or undefined if it was never stored. */
+  outcome(event: EventIdentity): Promise<EventResult | undefined> {
+    return this.#call(() => this.#intake.outcome(event))
+  }
+
+  /** For each identity, whether a consumer has applied or refused it. One lookup serves them all. */
+  settled(events: readonly EventIdentity[]): Promise<boolean[]> {
+    return this.#call(() => this.#intake.settled(events))
+  }
+
+  /** Waits until all that was acknowledged before this call is settled, and says whether it is. */
+  catchUp({ waitMs = 30_000, signal }: WaitOptions = {}): Promise<boolean> {
+    return this.#call(async () => {
+      const ends = (await this.#log.ends()).filter(({ stream }) =>
+        this.app.streams.some(({ name }) => name === stream),
+      )
+      return this.#progress.waitFor(ends, { waitMs, signal })
+    })
+  }
+
+  /** Runs read-only queries in which a consumer's tables have their plain names. */
+  read<T>(consumer: Consumer, query: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.#call(() =>
+      this.#store.transaction(query, { scope: this.#registered(consumer), readOnly: true }),
+    )
+  }
+
+  /** A page of what a consumer's handler was given, in the order applied; with `key`, for that key only. */
+  journal(
+    consumer: Consumer,
+    page: { after?: number; limit?: number; key?: string } = {},
+  ): Promise<JournalBatch[]> {
+    const { after = 0, limit = 20, key } = page
+    return this.#call(() =>
+      this.#store.transaction((sql) =>
+        readJournal(sql, this.#registered(consumer).id, { after, limit, key }),
+      ),
+    )
+  }
+
+  /** A page of the events that reused an identity, oldest first. */
+  conflicts({ after = 0, limit = 100 }: { after?: number; limit?: number } = {}): Promise<Conflict[]> {
+    const ids = this.#parts.consumers.map(({ id }) => id)
+    return this.#call(() => this.#store.transaction((sql) => listConflicts(sql, ids, after, limit)))
+  }
+
+  status(): Promise<Status> {
+    return this.#call(() => readStatus(this.#store, this.#log, this.#parts.consumers))
+  }
+
+  /** Resolves if the store can be used now, and rejects with the reason if not. */
+  ping(): Promise<void> {
+    return this.#call(() => this.#store.transaction(async () => {}))
+  }
+
+  /** Ends all waits, finishes the calls and batches under way, and closes the store. */
+  stop(): Promise<void> {
+    this.#stopping ??= (async () => {
+      await this.#progress.close()
+      await Promise.allSettled(this.#calls)
+      await Promise.all(this.#workers.map((worker) => worker.stop()))
+      await this.#parts.database.close()
+    })()
+    return this.#stopping
+  }
+
+  async #call<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#stopping) throw new EvenkeelError('engine-stopped', 'The engine has been stopped.')
+    const call = work()
+    this.#calls.add(call)
+    try {
+      return await call
+    } finally {
+      this.#calls.delete(call)
+    }
+  }
+
+  #registered(consumer: Consumer): Registered {
+    const registered = this.#parts.consumers.find(({ name }) => name === consumer.name)
+    if (registered) return registered
+    throw new EvenkeelError('invalid-option', `Consumer ${consumer.name} is not part of this app.`)
+  }
+}

@@ -1,0 +1,87 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec'
+import { EvenkeelError, messageOf } from '../errors.js'
+import { type Envelope, invalidField } from './envelope.js'
+import { fingerprint, identityHash } from './fingerprint.js'
+import { limits } from './limits.js'
+import type { Event, Stream } from './stream.js'
+import { quote, storableText } from './text.js'
+
+// Intake and consumers read an event through the same two steps, so what one accepts the other can apply.
+
+/** An event placed in its stream: enough to tell a new one from a repeat or a conflict. */
+export interface Identified {
+  stream: Stream
+  envelope: Envelope
+  key: string
+  identity: string
+  fingerprint: string
+}
+
+export function identify(stream: Stream, envelope: Envelope): Identified {
+  const key = keyOf(stream, envelope.subject)
+  return { stream, envelope, key, identity: identityHash(envelope), fingerprint: fingerprint(envelope, key) }
+}
+
+function keyOf(stream: Stream, subject: string): string {
+  let key: string
+  try {
+    key = stream.normalizeKey(subject)
+  } catch (error) {
+    throw invalidField('subject', messageOf(error))
+  }
+  if (key.length > limits.keyCharacters) {
+    throw invalidField('subject', `is longer than the limit of ${limits.keyCharacters} characters`)
+  }
+  if (key === '' || key !== storableText(key))
+    throw invalidField('subject', `gives the unusable key ${quote(key)}`)
+  return key
+}
+
+export function unknownType(type: string, known: Iterable<string>): EvenkeelError {
+  return invalidField('type', `${quote(type)} is unknown; expected one of ${[...known].join(', ')}`)
+}
+
+/** The event's data as its validator returns it. Most validators answer at once, and then so does this. */
+export function validateData({
+  stream,
+  envelope,
+}: Identified): { value: unknown } | Promise<{ value: unknown }> {
+  const { type } = envelope
+  const schema = Object.hasOwn(stream.events, type) ? stream.events[type] : undefined
+  if (!schema) throw unknownType(type, Object.keys(stream.events))
+  if (envelope.dataVersion !== 1n)
+    throw invalidField('dataversion', `must be 1, found ${envelope.dataVersion}`)
+  if (envelope.timeMicros === undefined && stream.requireTime.includes(type)) {
+    throw invalidField('time', `is required for ${type}`)
+  }
+  const result = schema['~standard'].validate(envelope.data)
+  return result instanceof Promise ? result.then(valid) : valid(result)
+}
+
+function valid(result: StandardSchemaV1.Result<unknown>): { value: unknown } {
+  if (!result.issues) return result
+  const [issue] = result.issues
+  const path = (issue?.path ?? []).map((step) => String(typeof step === 'object' ? step.key : step))
+  const field = ['data', ...path].join('.')
+  throw new EvenkeelError('invalid-event', `${field}: ${issue?.message ?? 'is invalid'}`, {
+    location: { field },
+  })
+}
+
+export function toEvent({ stream, envelope, key }: Identified, data: unknown, ingested: number): Event {
+  const { source, id, type, timeMicros: claimed, attributes } = envelope
+  // Nothing occurs after it is ingested.
+  const occurred = Math.min(claimed ?? ingested, ingested)
+  return {
+    stream: stream.name,
+    source,
+    id,
+    type,
+    key,
+    data,
+    occurredAt: new Date(Math.floor(occurred / 1000)),
+    ingestedAt: new Date(Math.floor(ingested / 1000)),
+    micros: { occurred, ingested, claimed },
+    attributes,
+  }
+}

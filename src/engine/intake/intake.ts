@@ -1,0 +1,81 @@
+import type { App } from '../app.js'
+import { findEntries, type InboxEntry } from '../consumer/inbox.js'
+import type { Registered } from '../consumer/registration.js'
+import type { Store } from '../database/store.js'
+import type { EventIdentity } from '../event/envelope.js'
+import { identityHash } from '../event/fingerprint.js'
+import { limits } from '../event/limits.js'
+import type { Log, NewRecord, Position } from '../log/log.js'
+import { acceptEvents, type CloudEvent } from './accept.js'
+import type { Progress, WaitOptions } from './progress.js'
+import { type EventResult, outcomeOf } from './result.js'
+import { shareCalls } from './shared-calls.js'
+
+/** Takes events into the log, and tells what became of them. */
+export class Intake {
+  readonly #app: App
+  readonly #log: Log
+  readonly #progress: Progress
+  readonly #consumers: readonly Registered[]
+  readonly #append: (records: readonly NewRecord[]) => Promise<Position[]>
+  readonly #entriesOf: (identities: readonly string[]) => Promise<InboxEntry[][]>
+
+  constructor(app: App, consumers: readonly Registered[], store: Store, log: Log, progress: Progress) {
+    this.#app = app
+    this.#log = log
+    this.#progress = progress
+    this.#consumers = consumers
+    this.#append = shareCalls(
+      (records: NewRecord[]) => log.append(records),
+      limits.requestBytes,
+      ({ value }) => value.length,
+    )
+
+    const consumerIds = consumers.map(({ id }) => id)
+    this.#entriesOf = shareCalls(async (identities: string[]) => {
+      const found = new Map(identities.map((identity) => [identity, [] as InboxEntry[]]))
+      const entries = await store.transaction((sql) => findEntries(sql, consumerIds, [...found.keys()]))
+      for (const entry of entries) found.get(entry.identity)?.push(entry)
+      return identities.map((identity) => found.get(identity) ?? [])
+    }, limits.requestEvents)
+  }
+
+  async publish(events: Iterable<CloudEvent | string>, options: WaitOptions): Promise<EventResult[]> {
+    const accepted = await acceptEvents(this.#app, events)
+    const positions = await this.#append(accepted)
+
+    let entries: InboxEntry[][] = []
+    if (options.waitMs) {
+      await this.#progress.waitFor(positions, options)
+      // The events are durable by now, so a failure to look them up must not read as a failure to store them.
+      entries = await this.#entriesOf(accepted.map(({ identity }) => identity)).catch(() => [])
+    }
+    return accepted.map(({ source, id, stream, fingerprint }, index) => {
+      const answers = this.#answers(stream, entries[index] ?? [])
+      return answers ? { source, id, ...outcomeOf(answers, fingerprint) } : { source, id, status: 'queued' }
+    })
+  }
+
+  async outcome({ source, id }: EventIdentity): Promise<EventResult | undefined> {
+    const identity = identityHash({ source, id })
+    // Positions first: an event that is settled in between is then still found in the log.
+    const unread = [...(await this.#progress.slowest()).values()]
+    const [entries = []] = await this.#entriesOf([identity])
+    // An inbox does not say which stream an event came by, so every stream that lacks an answer is searched.
+    const open = unread.filter(({ stream }) => !this.#answers(stream, entries))
+    if (await this.#log.holds(identity, open)) return { source, id, status: 'queued' }
+    return entries.length > 0 ? { source, id, ...outcomeOf(entries) } : undefined
+  }
+
+  async settled(events: readonly EventIdentity[]): Promise<boolean[]> {
+    return (await this.#entriesOf(events.map(identityHash))).map((entries) => entries.length > 0)
+  }
+
+  /** The entries of the consumers that read the stream, once every one of them has one. */
+  #answers(stream: string, entries: readonly InboxEntry[]): InboxEntry[] | undefined {
+    const answers = this.#consumers
+      .filter(({ streams }) => streams.includes(stream))
+      .map(({ id }) => entries.find(({ consumerId }) => consumerId === id))
+    return answers.every((answer) => answer !== undefined) ? answers : undefined
+  }
+}

@@ -1,0 +1,85 @@
+import type { Sql } from '../database/database.js'
+import { unpack } from '../pack.js'
+import { CHUNK_RECORDS } from './chunks.js'
+import { offsetsByPartition, type Position, partitionName, type Slice } from './log.js'
+import { fairShares } from './shares.js'
+
+/** A read stops at the first chunk that takes it past this. */
+const READ_BYTES = 8 * 1024 * 1024
+
+export async function readEnds(sql: Sql): Promise<Position[]> {
+  const rows = await sql<{ stream: string; partition: number; end_offset: string }>`
+    select stream, partition, end_offset from evenkeel.log_partitions order by stream, partition`
+  return rows.map(({ stream, partition, end_offset }) => ({ stream, partition, offset: Number(end_offset) }))
+}
+
+export async function readSlices(sql: Sql, from: readonly Position[], limit: number): Promise<Slice[]> {
+  const ends = offsetsByPartition(await readEnds(sql))
+  const backlogs = from.map((position) =>
+    Math.max(0, (ends.get(partitionName(position)) ?? 0) - position.offset),
+  )
+  const shares = fairShares(backlogs, limit)
+  const wanted = from
+    .map((position, index) => ({ ...position, until: position.offset + (shares[index] ?? 0) }))
+    .filter(({ offset, until }) => until > offset)
+  if (wanted.length === 0) return []
+
+  // Where the bytes run out, the oldest chunks go first. Only the chosen ones are fetched from TOAST.
+  const chunks = await sql<{ place: number; first_offset: string; ingested_micros: string; records: Buffer }>`
+    select place::int, first_offset, ingested_micros, records
+    from (
+      select wanted.place, chunk.*,
+             sum(unpacked_bytes) over (order by ingested_micros, first_offset, place) - unpacked_bytes as bytes_before
+      from unnest(
+        ${wanted.map(({ stream }) => stream)}::text[],
+        ${wanted.map(({ partition }) => partition)}::int[],
+        ${wanted.map(({ offset }) => offset)}::bigint[],
+        ${wanted.map(({ until }) => until)}::bigint[]
+      ) with ordinality as wanted (stream, partition, start, until, place),
+      lateral (
+        select end_offset - record_count as first_offset, ingested_micros, unpacked_bytes, records
+        from evenkeel.log_chunks c
+        where c.stream = wanted.stream and c.partition = wanted.partition
+          and end_offset > wanted.start and end_offset < wanted.until + ${CHUNK_RECORDS}
+          and end_offset - record_count < wanted.until
+        order by end_offset
+      ) chunk
+    ) found
+    where bytes_before < ${READ_BYTES}
+    order by place, first_offset`
+
+  const slices = wanted.map(({ until, ...position }) => ({
+    until,
+    slice: { ...position, end: position.offset, records: [] } as Slice,
+  }))
+  for (const chunk of chunks) {
+    const { until, slice } = slices[chunk.place - 1] as (typeof slices)[number]
+    const first = Number(chunk.first_offset)
+    if (first > slice.end)
+      throw new Error(`The log has a hole at offset ${slice.end} of ${partitionName(slice)}.`)
+    const ingestedMicros = Number(chunk.ingested_micros)
+    for (const value of unpack(chunk.records).slice(slice.end - first, until - first)) {
+      slice.records.push({ value, ingestedMicros })
+    }
+    slice.end = slice.offset + slice.records.length
+  }
+  return slices.map(({ slice }) => slice).filter(({ records }) => records.length > 0)
+}
+
+/** Takes time in proportion to the backlog, not to the log. */
+export async function holdsIdentity(sql: Sql, identity: string, from: readonly Position[]): Promise<boolean> {
+  const found = await sql`
+    select from unnest(
+      ${from.map(({ stream }) => stream)}::text[],
+      ${from.map(({ partition }) => partition)}::int[],
+      ${from.map(({ offset }) => offset)}::bigint[]
+    ) as unread (stream, partition, start),
+    lateral (
+      select from evenkeel.log_chunks c
+      where c.stream = unread.stream and c.partition = unread.partition and end_offset > unread.start
+        and position(${Buffer.from(identity, 'hex')}::bytea in identities) > 0
+      limit 1
+    ) chunk
+    limit 1`
+  return found.length > 0
+}

@@ -1,0 +1,73 @@
+import type { App } from './app.js'
+import { type Registered, register } from './consumer/registration.js'
+import type { Database } from './database/database.js'
+import { openPostgresql } from './database/postgresql.js'
+import { migrateEngine, setUp } from './database/store.js'
+import { Engine } from './engine.js'
+import { EvenkeelError } from './errors.js'
+import { createPartitions, postgresqlLog } from './log/postgresql-log.js'
+import { defaultLogger, type Logger } from './logger.js'
+
+export type EngineOptions = (
+  | {
+      /** The URL of a PostgreSQL database, which any number of processes may share. */
+      database: string
+      data?: undefined
+    }
+  | {
+      /** The directory of an embedded database, for one process. It is made if it is missing. */
+      data: string
+      database?: undefined
+    }
+) & {
+  /** False leaves the consumers to other processes, or to a later `engine.consume()`. */
+  consume?: boolean
+  /** False refuses a store that needs migrating. An empty one is set up either way. */
+  upgrade?: boolean
+  /** How long after a process dies the others take over its partitions. Default 10,000. */
+  leaseMs?: number
+  /** Default: warnings and errors as JSON lines on standard error. */
+  logger?: Logger
+}
+
+/** Opens the store, migrates it, and starts the app's consumers. */
+export async function startEngine(app: App, options: EngineOptions): Promise<Engine> {
+  const { consume = true, upgrade = true, leaseMs = 10_000, logger = defaultLogger() } = options
+  if (!(leaseMs >= 500 && leaseMs <= 3_600_000)) {
+    throw new EvenkeelError('invalid-option', `leaseMs must be from 500 to 3,600,000, found ${leaseMs}.`)
+  }
+  const database = await openDatabase(options, logger)
+  let engine: Engine | undefined
+  try {
+    const migrated = await setUp(database, (sql) => migrateEngine(sql, upgrade))
+    const partitions = await setUp(database, (sql) => createPartitions(sql, app.streams))
+    const consumers: Registered[] = []
+    for (const consumer of app.consumers) {
+      const done = await setUp(database, (sql) => register(sql, consumer, partitions, upgrade))
+      consumers.push(done.registered)
+      migrated.push(...done.migrated)
+    }
+    engine = new Engine({
+      app,
+      database,
+      consumers,
+      migrated,
+      logger,
+      openLog: (store) => postgresqlLog(store, partitions, leaseMs),
+    })
+    if (consume) await engine.consume()
+    return engine
+  } catch (error) {
+    await (engine ? engine.stop() : database.close())
+    throw error
+  }
+}
+
+async function openDatabase({ database, data }: EngineOptions, logger: Logger): Promise<Database> {
+  if (database && data === undefined) return openPostgresql(database, logger)
+  if (data && database === undefined) {
+    const { openEmbedded } = await import('./database/embedded/embedded.js')
+    return openEmbedded(data, logger)
+  }
+  throw new EvenkeelError('invalid-option', 'Give either database, a PostgreSQL URL, or data, a directory.')
+}
