@@ -8,6 +8,7 @@ export type ErrorCode =
   | 'invalid-event'
   | 'unsupported-media-type'
   | 'limit-exceeded'
+  | 'overloaded'
   | 'database-unavailable'
   | 'database-unsuitable'
   | 'directory-in-use'

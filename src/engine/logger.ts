@@ -1,4 +1,4 @@
-import { destination, pino } from 'pino'
+import { destination, type Logger as Pino, pino } from 'pino'
 
 type Write = (fields: Record<string, unknown>, message: string) => void
 
@@ -10,6 +10,6 @@ export interface Logger {
 }
 
 /** Trouble must be heard even when nobody set up logging. */
-export function defaultLogger(): Logger {
+export function defaultLogger(): Pino {
   return pino({ level: 'warn' }, destination({ dest: 2, sync: true }))
 }

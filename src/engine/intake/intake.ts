@@ -2,6 +2,7 @@ import type { App } from '../app.js'
 import { findEntries, type InboxEntry } from '../consumer/inbox.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Store } from '../database/store.js'
+import { EvenkeelError } from '../errors.js'
 import type { EventIdentity } from '../event/envelope.js'
 import { identityHash } from '../event/fingerprint.js'
 import { limits } from '../event/limits.js'
@@ -11,6 +12,8 @@ import type { Progress, WaitOptions } from './progress.js'
 import { type EventResult, outcomeOf } from './result.js'
 import { shareCalls } from './shared-calls.js'
 
+const MOST_PENDING_BYTES = 8 * limits.requestBytes
+
 /** Takes events into the log, and tells what became of them. */
 export class Intake {
   readonly #app: App
@@ -19,6 +22,7 @@ export class Intake {
   readonly #consumers: readonly Registered[]
   readonly #append: (records: readonly NewRecord[]) => Promise<Position[]>
   readonly #entriesOf: (identities: readonly string[]) => Promise<InboxEntry[][]>
+  #pendingBytes = 0
 
   constructor(app: App, consumers: readonly Registered[], store: Store, log: Log, progress: Progress) {
     this.#app = app
@@ -42,7 +46,7 @@ export class Intake {
 
   async publish(events: Iterable<CloudEvent | string>, options: WaitOptions): Promise<EventResult[]> {
     const accepted = await acceptEvents(this.#app, events)
-    const positions = await this.#append(accepted)
+    const positions = await this.#appendWithinBounds(accepted)
 
     let entries: InboxEntry[][] = []
     if (options.waitMs) {
@@ -69,6 +73,22 @@ export class Intake {
 
   async settled(events: readonly EventIdentity[]): Promise<boolean[]> {
     return (await this.#entriesOf(events.map(identityHash))).map((entries) => entries.length > 0)
+  }
+
+  async #appendWithinBounds(records: readonly NewRecord[]): Promise<Position[]> {
+    const bytes = records.reduce((sum, { value }) => sum + value.length, 0)
+    if (this.#pendingBytes + bytes > MOST_PENDING_BYTES) {
+      throw new EvenkeelError(
+        'overloaded',
+        '128 MiB of events are waiting for the log. Nothing was stored; send again shortly.',
+      )
+    }
+    this.#pendingBytes += bytes
+    try {
+      return await this.#append(records)
+    } finally {
+      this.#pendingBytes -= bytes
+    }
   }
 
   /** The entries of the consumers that read the stream, once every one of them has one. */

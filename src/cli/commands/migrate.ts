@@ -1,0 +1,18 @@
+import { Command } from 'commander'
+import { databaseOption, dataOption, jsonOption, placeOf } from '../options.js'
+import { print, printJson } from '../output.js'
+import { openStore, stderrLogger } from '../store.js'
+
+export const migrateCommand = new Command('migrate')
+  .description("bring the store's tables up to date, as serve does when it starts")
+  .addOption(dataOption())
+  .addOption(databaseOption())
+  .addOption(jsonOption())
+  .action(async ({ json }: { json?: boolean }, command: Command) => {
+    const engine = await openStore(placeOf(command), { upgrade: true, logger: stderrLogger('warn') })
+    await engine.stop()
+    const { migrated } = engine
+    if (json) await printJson({ migrated })
+    else
+      await print(`${migrated.map((name) => `Ran migration ${name}\n`).join('')}The store is up to date.\n`)
+  })

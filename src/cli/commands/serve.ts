@@ -1,0 +1,81 @@
+import type { AddressInfo } from 'node:net'
+import { Command, InvalidArgumentError } from 'commander'
+import { type Api, createServer } from 'evenkeel/server'
+import { retailRoutes } from '../../retail/app.js'
+import { announce, ensureToken, newToken, withdrawAnnouncement } from '../data-files.js'
+import { CommandError } from '../failure.js'
+import { databaseOption, dataOption, placeOf, tokenOption } from '../options.js'
+import { print } from '../output.js'
+import { openStore, stderrLogger } from '../store.js'
+import { welcome } from '../welcome.js'
+
+/** Nothing is lost by not waiting longer: what is not committed is done again at the next start. */
+const STOP_WITHIN_MS = 25_000
+
+export const serveCommand = new Command('serve')
+  .description('run the stock service')
+  .addOption(dataOption())
+  .addOption(databaseOption())
+  .option('--host <host>', 'address to listen on', parseHost, '127.0.0.1')
+  .option('--port <port>', 'port to listen on; 0 takes a free one', parsePort, 8080)
+  .addOption(tokenOption())
+  .action(serve)
+
+async function serve({ host, port }: { host: string; port: number }, command: Command): Promise<void> {
+  const place = placeOf(command)
+  const logger = stderrLogger('info')
+  const engine = await openStore(place, { upgrade: true, logger })
+  // `on`, not `once`: under npm, one Ctrl-C arrives twice.
+  const signalled = new Promise<undefined>((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => resolve(undefined))
+  })
+
+  let server: Api | undefined
+  try {
+    const localToken = newToken()
+    const tokens = [place.token ?? ensureToken(place.data), localToken]
+    server = await createServer(engine, { tokens, routes: retailRoutes, logger })
+    const url = await listen(server, host, port)
+    if (!place.database) announce(place.data, { url, token: localToken })
+    await engine.consume()
+    await print(welcome(url, place))
+
+    const failure = await Promise.race([signalled, engine.halted])
+    if (failure) throw failure
+  } finally {
+    setTimeout(() => {
+      console.error(
+        'error: The server did not stop in time. What was not committed will be done at the next start.',
+      )
+      process.exit(1)
+    }, STOP_WITHIN_MS).unref()
+    if (!place.database) withdrawAnnouncement(place.data)
+    await server?.close()
+    await engine.stop()
+  }
+}
+
+/** Returns the URL at which this machine reaches the server. */
+async function listen(server: Api, host: string, port: number): Promise<string> {
+  await server.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
+    throw new CommandError(
+      error.code === 'EADDRINUSE'
+        ? `Port ${port} on ${host} is in use. Stop what listens there, or choose another with --port.`
+        : `Cannot listen on ${host}, port ${port}: ${error.message}. Check --host and --port.`,
+    )
+  })
+  const bound = server.server.address() as AddressInfo
+  const address = { '0.0.0.0': '127.0.0.1', '::': '::1' }[bound.address] ?? bound.address
+  return `http://${bound.family === 'IPv6' ? `[${address}]` : address}:${bound.port}`
+}
+
+function parsePort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text)
+  throw new InvalidArgumentError('Expected a number from 0 to 65535.')
+}
+
+/** To Node, no host means every interface. */
+function parseHost(text: string): string {
+  if (text.trim() !== '') return text
+  throw new InvalidArgumentError('Expected an address, such as 127.0.0.1.')
+}

@@ -1,0 +1,75 @@
+import { Command, Option } from 'commander'
+import { stringify } from 'csv-stringify/sync'
+import type { Engine } from 'evenkeel'
+import type { Page } from 'evenkeel/server'
+import type { StockLevel } from '../../retail/stock/levels.js'
+import type { Client } from '../client.js'
+import { withClient } from '../connect.js'
+import { placeOf, withClientOptions } from '../options.js'
+import { number, print, table } from '../output.js'
+
+interface Options {
+  sku?: string
+  branch?: string
+  asOf?: string
+  negative?: boolean
+  csv?: boolean
+  json?: boolean
+}
+
+const COLUMNS = ['sku', 'branch', 'onHand', 'reserved', 'available', 'inTransit'] as const
+
+/** Each format writes one page of the list, so a long list never has to fit in memory. */
+type Format = (levels: StockLevel[], page: { first: boolean; last: boolean }) => string
+
+export const stockCommand = withClientOptions(
+  new Command('stock')
+    .description('list stock levels')
+    .option('--sku <code>', 'only this SKU')
+    .option('--branch <code>', 'only this branch')
+    .option('--as-of <time>', 'the levels at this time, such as 2026-03-04T21:00:00Z')
+    .option('--negative', 'only the levels that are below zero now')
+    .addOption(new Option('--csv', 'print CSV').conflicts('json')),
+).action((options: Options, command: Command) =>
+  withClient(placeOf(command), async (client, engine) => {
+    await applyWaitingEvents(client, engine)
+    const { sku, branch, asOf, negative } = options
+    const format = options.json ? asJson : options.csv ? asCsv : asTable
+    let after: string | undefined
+    do {
+      const query = { sku, branch, asOf, negative: negative ? 'true' : undefined, limit: '1000', after }
+      const { items, next } = (await client.call<Page<StockLevel>>('stock', { query })).body
+      if (!(await print(format(items, { first: !after, last: !next })))) return
+      after = next ?? undefined
+    } while (after)
+  }),
+)
+
+/** A server that was stopped may have left acknowledged events behind, and the levels should count them. */
+async function applyWaitingEvents(client: Client, engine: Engine | undefined): Promise<void> {
+  const { lag, consumers } = await client.status()
+  if (lag === 0) return
+  if (engine && consumers.some(({ workers }) => workers === 0)) {
+    console.error(`Applying ${number(lag)} waiting events first`)
+    await engine.consume()
+    await client
+      .catchUp()
+      .catch((error: Error) => console.error(`Some events are still waiting. ${error.message}`))
+  } else console.error(`${number(lag)} events are still waiting, and may be missing from these levels.`)
+}
+
+const asJson: Format = (levels, { first, last }) =>
+  `${first ? '[' : ','}${levels.map((level) => `\n  ${JSON.stringify(level)}`).join()}${last ? '\n]\n' : ''}`
+
+/** The byte-order mark makes a spreadsheet read UTF-8, and an apostrophe keeps a code from being a formula. */
+const asCsv: Format = (levels, { first }) => {
+  const asText = (code: string) => (/^[=+\-@]/.test(code) ? `'${code}` : code)
+  const rows = levels.map((level) => ({ ...level, sku: asText(level.sku), branch: asText(level.branch) }))
+  return stringify(rows, { columns: [...COLUMNS], header: first, bom: first, quoted_match: /;/ })
+}
+
+const asTable: Format = (levels, { first }) => {
+  if (levels.length === 0) return 'No levels match.\n'
+  const header = ['SKU', 'BRANCH', 'ON HAND', 'RESERVED', 'AVAILABLE', 'IN TRANSIT']
+  return `${first ? '' : '\n'}${table([header, ...levels.map((level) => COLUMNS.map((column) => level[column]))], 2)}`
+}

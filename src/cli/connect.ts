@@ -1,0 +1,56 @@
+import { type Engine, EvenkeelError } from 'evenkeel'
+import { createServer } from 'evenkeel/server'
+import { retailRoutes } from '../retail/app.js'
+import { Client, overNetwork } from './client.js'
+import { newToken, readAnnouncement, readToken } from './data-files.js'
+import { CommandError } from './failure.js'
+import type { Place } from './options.js'
+import { openStore, stderrLogger } from './store.js'
+
+/**
+ * Gives `use` a client of the server at `--url`, or of the one running on the data directory, or
+ * else of a server made in this process. Only in that last case is there an `engine`.
+ */
+export async function withClient<T>(
+  place: Place,
+  use: (client: Client, engine?: Engine) => Promise<T>,
+): Promise<T> {
+  if (place.url) return use(remoteClient(place.url, place))
+
+  const logger = stderrLogger('warn')
+  let engine: Engine
+  try {
+    // A look at the status must not migrate a store from under the servers that run on it.
+    engine = await openStore(place, { upgrade: false, logger })
+  } catch (error) {
+    const running =
+      error instanceof EvenkeelError && error.code === 'directory-in-use' && readAnnouncement(place.data)
+    if (!running) throw error
+    return use(new Client(overNetwork(running.url), running.token))
+  }
+
+  try {
+    const token = newToken()
+    const server = await createServer(engine, { tokens: [token], routes: retailRoutes, logger })
+    const client = new Client(async (request) => {
+      const { statusCode, body } = await server.inject(request)
+      return { status: statusCode, body }
+    }, token)
+    return await Promise.race([use(client, engine), engine.halted.then((error) => Promise.reject(error))])
+  } finally {
+    await engine.stop()
+  }
+}
+
+function remoteClient(url: string, { token, data }: Place): Client {
+  const parsed = URL.parse(url)
+  if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
+    throw new CommandError('--url must look like http://127.0.0.1:8080, with no user name or password.')
+  }
+  // This machine's token is never sent to another.
+  const local = ['127.0.0.1', 'localhost', '[::1]'].includes(parsed.hostname)
+  const chosen = token ?? (local ? readToken(data) : undefined)
+  if (!chosen || !/^[!-~]+$/.test(chosen))
+    throw new CommandError(`Set EVENKEEL_TOKEN to the admin token of ${url}.`)
+  return new Client(overNetwork(url), chosen)
+}

@@ -1,0 +1,65 @@
+import { type Command, Option } from 'commander'
+import { CommandError } from './failure.js'
+
+const DEFAULT_DATA = 'evenkeel-data'
+
+/** Where a command finds the store, as its options say. */
+export interface Place {
+  /** The embedded database's directory. With `database`, it holds only the admin token. */
+  data: string
+  database?: string
+  url?: string
+  token?: string
+}
+
+export const dataOption = () =>
+  new Option('--data <dir>', `directory of the embedded database (default: ${DEFAULT_DATA})`)
+export const databaseOption = () =>
+  new Option('--database <url>', 'PostgreSQL URL, in place of the embedded database')
+export const tokenOption = () =>
+  new Option('--token <token>', 'admin token; the variable keeps it out of process lists')
+export const jsonOption = () => new Option('--json', 'print JSON')
+
+/** The options of a command that reports, and can reach a running server. */
+export function withClientOptions(command: Command): Command {
+  return command
+    .addOption(dataOption())
+    .addOption(databaseOption())
+    .option('--url <url>', 'a running server')
+    .addOption(tokenOption())
+    .addOption(jsonOption())
+}
+
+/** Lets each option be set as a variable: `--as-of` as `EVENKEEL_AS_OF`. */
+export function readEnvironment(command: Command): Command {
+  for (const option of command.options) {
+    const variable = `EVENKEEL_${option.name().toUpperCase().replaceAll('-', '_')}`
+    option.env(variable)
+    // Commander takes a flag's variable as true whatever it holds.
+    if (option.isBoolean() && !/^(1|true|yes|on)$/i.test(process.env[variable] ?? ''))
+      delete process.env[variable]
+  }
+  return command
+}
+
+/** One store must be named. What is typed wins over variables, and a server over the store behind it. */
+export function placeOf(command: Command): Place {
+  const options = command.opts<Partial<Place>>()
+  const given = (['url', 'database', 'data'] as const).filter((name) => options[name] !== undefined)
+  const typed = given.filter((name) => command.getOptionValueSource(name) === 'cli')
+  const named = typed.length > 0 ? typed : given
+  const [chosen] = named
+
+  // An empty variable must not quietly mean another store.
+  if (chosen && options[chosen] === '')
+    throw new CommandError(`--${chosen} (or EVENKEEL_${chosen.toUpperCase()}) is empty.`)
+  if (chosen === 'database' && named.includes('data')) {
+    throw new CommandError('Both --data and --database are set, as options or variables. Choose one store.')
+  }
+  return {
+    data: options.data || DEFAULT_DATA,
+    database: chosen === 'database' ? options.database : undefined,
+    url: chosen === 'url' ? options.url : undefined,
+    token: options.token,
+  }
+}

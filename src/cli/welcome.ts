@@ -1,0 +1,38 @@
+import { relative } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { tokenPath } from './data-files.js'
+import type { Place } from './options.js'
+
+const SAMPLE = fileURLToPath(new URL('../../examples/till-sales.csv', import.meta.url))
+
+/** What `serve` prints once it listens. It names the token's file, and never the token or a database's URL. */
+export function welcome(url: string, { data, database, token }: Place): string {
+  const event = {
+    specversion: '1.0',
+    source: '/branches/LEEDS',
+    id: 'delivery-1',
+    type: 'StockAdjustmentRequested',
+    subject: 'TEA-250',
+    data: { branch: 'LEEDS', delta: 50 },
+  }
+  const setToken = token
+    ? '# with EVENKEEL_TOKEN set to your token'
+    : `export EVENKEEL_TOKEN=$(cat ${shellWord(tokenPath(data))})`
+  return `Evenkeel is listening on ${url}, with its store ${database ? 'on PostgreSQL' : `in ${data}`}.
+
+These add made-up stock. Try them in another terminal:
+
+  ${setToken}
+  curl ${url}/v1/events -H "Authorization: Bearer $EVENKEEL_TOKEN" \\
+    -H 'Content-Type: application/json' -H 'Prefer: wait=5' \\
+    -d '${JSON.stringify(event)}'
+  npx evenkeel import ${shellWord(relative('.', SAMPLE))} --as sales --url ${url}
+  npx evenkeel stock --url ${url}
+
+${url}/openapi.json describes every route. Ctrl-C stops the server.
+`
+}
+
+function shellWord(text: string): string {
+  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`
+}

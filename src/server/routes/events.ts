@@ -1,0 +1,70 @@
+import { z } from 'zod'
+import type { Engine } from '../../engine/engine.js'
+import { eventsOfMessage } from '../../engine/event/binding.js'
+import type { Api } from '../api.js'
+import { Problem } from '../problem.js'
+import type { Waits } from '../waits.js'
+
+const result = z.object({
+  source: z.string(),
+  id: z.string(),
+  status: z.enum(['queued', 'applied', 'refused', 'conflict']),
+  reason: z.string().optional(),
+})
+const results = z.object({ results: z.array(result) })
+
+export function eventRoutes(api: Api, engine: Engine, waits: Waits): void {
+  // The engine parses the body itself, to keep each event's bytes and every digit of its numbers.
+  api.removeAllContentTypeParsers()
+  api.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body))
+
+  api.post(
+    '/events',
+    {
+      schema: {
+        summary: 'Store events, all or none',
+        description:
+          'Takes structured, batch and binary CloudEvents, and the same object or array as plain JSON. Sending an event again is always safe.',
+        headers: z.looseObject({
+          prefer: z.string().optional().describe('`wait=SECONDS` waits for the outcomes, for up to 60 s.'),
+        }),
+        response: {
+          200: results.describe('Every event is settled.'),
+          202: results.describe('Every event is durable, and some are still queued.'),
+        },
+      },
+    },
+    async (request, reply) => {
+      const encoding = request.headers['content-encoding'] ?? 'identity'
+      if (encoding !== 'identity') {
+        throw new Problem(
+          415,
+          'unsupported-media-type',
+          `Content-Encoding ${encoding} is not supported. Send the body as it is.`,
+        )
+      }
+      const wait = waits.of(request, reply)
+      const body = (request.body as Buffer | undefined) ?? Buffer.alloc(0)
+      const results = await engine.publish(eventsOfMessage(request.headers, body), wait)
+      const settled = wait.waitMs && results.every(({ status }) => status !== 'queued')
+      return reply.code(settled ? 200 : 202).send({ results })
+    },
+  )
+
+  api.get(
+    '/events/outcome',
+    {
+      schema: {
+        summary: 'What has become of an event',
+        querystring: z.strictObject({ source: z.string('is required'), id: z.string('is required') }),
+        response: { 200: result },
+      },
+    },
+    async ({ query }) => {
+      const outcome = await engine.outcome(query)
+      if (!outcome)
+        throw new Problem(404, 'unknown-event', 'No event with this source and id has been stored.')
+      return outcome
+    },
+  )
+}

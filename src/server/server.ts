@@ -1,0 +1,67 @@
+import { type FastifyBaseLogger, fastify } from 'fastify'
+import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod'
+import type { Engine } from '../engine/engine.js'
+import { limits } from '../engine/event/limits.js'
+import { defaultLogger } from '../engine/logger.js'
+import type { Api, Routes } from './api.js'
+import { checkTokens, requireToken } from './auth.js'
+import { describeApi } from './openapi.js'
+import { shedOverload } from './overload.js'
+import { Problem, sendProblem } from './problem.js'
+import { eventRoutes } from './routes/events.js'
+import { healthRoutes } from './routes/health.js'
+import { operatorRoutes } from './routes/operator.js'
+import { closeGracefully } from './shutdown.js'
+import { Waits } from './waits.js'
+
+export interface ServerOptions {
+  /** The bearer tokens that open `/v1`. */
+  tokens: readonly string[]
+  routes?: Routes
+  /** A pino logger. Default: warnings and errors on standard error. */
+  logger?: FastifyBaseLogger
+}
+
+/** The HTTP API of an engine. Call `listen` on it; to shut down, `close` it and then stop the engine. */
+export async function createServer(
+  engine: Engine,
+  { tokens, routes, logger = defaultLogger() }: ServerOptions,
+): Promise<Api> {
+  checkTokens(tokens)
+  const server: Api = fastify({
+    loggerInstance: logger.child({}, { level: logger.level === 'silent' ? 'silent' : 'warn' }),
+    bodyLimit: limits.requestBytes,
+    requestTimeout: 120_000,
+    return503OnClosing: false,
+    frameworkErrors: sendProblem,
+  }).withTypeProvider<ZodTypeProvider>()
+  const waits = new Waits()
+
+  server.setValidatorCompiler(validatorCompiler)
+  server.setSerializerCompiler(serializerCompiler)
+  server.setErrorHandler(sendProblem)
+  // Fastify would read a body before it said 404, for anyone.
+  server.addHook('onRequest', async ({ is404, method }) => {
+    if (is404)
+      throw new Problem(
+        404,
+        'unknown-route',
+        `There is no such ${method} route. /openapi.json lists them all.`,
+      )
+  })
+  closeGracefully(server, waits)
+  await describeApi(server, engine.app)
+  healthRoutes(server, engine)
+
+  await server.register(
+    async (api: Api) => {
+      requireToken(api, tokens)
+      shedOverload(api)
+      await api.register(async (intake: Api) => eventRoutes(intake, engine, waits))
+      operatorRoutes(api, engine, waits)
+      routes?.(api, engine)
+    },
+    { prefix: '/v1' },
+  )
+  return server
+}
