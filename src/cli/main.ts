@@ -7,7 +7,6 @@ import { serveCommand } from './commands/serve.js'
 import { statusCommand } from './commands/status.js'
 import { stockCommand } from './commands/stock.js'
 import { explain } from './failure.js'
-import { readEnvironment } from './options.js'
 
 // A reader such as `head` may leave early. The command still finishes and closes its store.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -18,7 +17,7 @@ const program = new Command('evenkeel')
   .description('A stock service that applies each event once and in its business order.')
   .version(version)
 for (const command of [serveCommand, importCommand, stockCommand, statusCommand, migrateCommand]) {
-  program.addCommand(readEnvironment(command))
+  program.addCommand(command)
 }
 
 try {

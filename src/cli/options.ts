@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander'
+import { Command, Option } from 'commander'
 import { CommandError } from './failure.js'
 
 const DEFAULT_DATA = 'evenkeel-data'
@@ -30,16 +30,15 @@ export function withClientOptions(command: Command): Command {
     .addOption(jsonOption())
 }
 
-/** Lets each option be set as a variable: `--as-of` as `EVENKEEL_AS_OF`. */
-export function readEnvironment(command: Command): Command {
-  for (const option of command.options) {
+/** A command whose options can also be set as variables: `--as-of` as `EVENKEEL_AS_OF`. */
+export class EvenkeelCommand extends Command {
+  override addOption(option: Option): this {
     const variable = `EVENKEEL_${option.name().toUpperCase().replaceAll('-', '_')}`
-    option.env(variable)
     // Commander takes a flag's variable as true whatever it holds.
     if (option.isBoolean() && !/^(1|true|yes|on)$/i.test(process.env[variable] ?? ''))
       delete process.env[variable]
+    return super.addOption(option.env(variable))
   }
-  return command
 }
 
 /** One store must be named. What is typed wins over variables, and a server over the store behind it. */

@@ -1,4 +1,4 @@
-import { Command, Option } from 'commander'
+import { type Command, Option } from 'commander'
 import type { EventResult } from 'evenkeel'
 import { type ImportReport, importFiles } from '../../retail/import/import-files.js'
 import { IMPORT_KINDS, type ImportOptions } from '../../retail/import/options.js'
@@ -7,12 +7,12 @@ import type { StockService } from '../../retail/import/service.js'
 import { ApiError, type Client } from '../client.js'
 import { withClient } from '../connect.js'
 import { CommandError } from '../failure.js'
-import { placeOf, withClientOptions } from '../options.js'
+import { EvenkeelCommand, placeOf, withClientOptions } from '../options.js'
 import { number, print, printJson } from '../output.js'
 import { importProgress } from '../progress.js'
 
 export const importCommand = withClientOptions(
-  new Command('import')
+  new EvenkeelCommand('import')
     .description('import CSV files; importing the same rows again changes nothing')
     .argument('<files...>')
     .addOption(new Option('--as <kind>', 'what the rows are').choices(IMPORT_KINDS).makeOptionMandatory())

@@ -1,9 +1,9 @@
-import { Command } from 'commander'
-import { databaseOption, dataOption, jsonOption, placeOf } from '../options.js'
+import type { Command } from 'commander'
+import { databaseOption, dataOption, EvenkeelCommand, jsonOption, placeOf } from '../options.js'
 import { print, printJson } from '../output.js'
 import { openStore, stderrLogger } from '../store.js'
 
-export const migrateCommand = new Command('migrate')
+export const migrateCommand = new EvenkeelCommand('migrate')
   .description("bring the store's tables up to date, as serve does when it starts")
   .addOption(dataOption())
   .addOption(databaseOption())

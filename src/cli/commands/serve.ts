@@ -1,10 +1,10 @@
 import type { AddressInfo } from 'node:net'
-import { Command, InvalidArgumentError } from 'commander'
+import { type Command, InvalidArgumentError } from 'commander'
 import { type Api, createServer } from 'evenkeel/server'
 import { retailRoutes } from '../../retail/app.js'
 import { announce, ensureToken, newToken, withdrawAnnouncement } from '../data-files.js'
 import { CommandError } from '../failure.js'
-import { databaseOption, dataOption, placeOf, tokenOption } from '../options.js'
+import { databaseOption, dataOption, EvenkeelCommand, placeOf, tokenOption } from '../options.js'
 import { print } from '../output.js'
 import { openStore, stderrLogger } from '../store.js'
 import { welcome } from '../welcome.js'
@@ -12,7 +12,7 @@ import { welcome } from '../welcome.js'
 /** Nothing is lost by not waiting longer: what is not committed is done again at the next start. */
 const STOP_WITHIN_MS = 25_000
 
-export const serveCommand = new Command('serve')
+export const serveCommand = new EvenkeelCommand('serve')
   .description('run the stock service')
   .addOption(dataOption())
   .addOption(databaseOption())

@@ -1,11 +1,11 @@
-import { Command } from 'commander'
+import type { Command } from 'commander'
 import type { Status } from 'evenkeel'
 import { withClient } from '../connect.js'
-import { placeOf, withClientOptions } from '../options.js'
+import { EvenkeelCommand, placeOf, withClientOptions } from '../options.js'
 import { number, print, printJson, table } from '../output.js'
 
 export const statusCommand = withClientOptions(
-  new Command('status').description('show lag, alerts and counts'),
+  new EvenkeelCommand('status').description('show lag, alerts and counts'),
 ).action(async ({ json }: { json?: boolean }, command: Command) => {
   const status = await withClient(placeOf(command), (client) => client.status())
   await (json ? printJson(status) : print(describe(status)))

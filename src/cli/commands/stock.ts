@@ -1,11 +1,11 @@
-import { Command, Option } from 'commander'
+import { type Command, Option } from 'commander'
 import { stringify } from 'csv-stringify/sync'
 import type { Engine } from 'evenkeel'
 import type { Page } from 'evenkeel/server'
 import type { StockLevel } from '../../retail/stock/levels.js'
 import type { Client } from '../client.js'
 import { withClient } from '../connect.js'
-import { placeOf, withClientOptions } from '../options.js'
+import { EvenkeelCommand, placeOf, withClientOptions } from '../options.js'
 import { number, print, table } from '../output.js'
 
 interface Options {
@@ -23,7 +23,7 @@ const COLUMNS = ['sku', 'branch', 'onHand', 'reserved', 'available', 'inTransit'
 type Format = (levels: StockLevel[], page: { first: boolean; last: boolean }) => string
 
 export const stockCommand = withClientOptions(
-  new Command('stock')
+  new EvenkeelCommand('stock')
     .description('list stock levels')
     .option('--sku <code>', 'only this SKU')
     .option('--branch <code>', 'only this branch')

@@ -25,7 +25,7 @@ export async function claim(
   // Sorted, so that two batches cannot deadlock and the index is walked once.
   const unclaimed = await sql<{ identity: string }>`
     with offered as (
-      select * from unnest(${hashArray(first.keys())}::uuid[], ${hashArray(first.values())}::uuid[]) as o (identity, fingerprint)
+      select * from unnest(${[...first.keys()]}::uuid[], ${[...first.values()]}::uuid[]) as o (identity, fingerprint)
     ), claimed as (
       insert into evenkeel.inbox (identity, fingerprint, batch, consumer_id)
       select identity, fingerprint, ${batch}, ${consumerId} from offered order by identity
@@ -53,7 +53,7 @@ export async function recordRefusals(
   await sql`
     update evenkeel.inbox i set refusal = refused.reason
     from unnest(
-      ${hashArray(refused.map(({ identity }) => identity))}::uuid[], ${refused.map(({ refusal }) => refusal)}::text[]
+      ${refused.map(({ identity }) => identity)}::uuid[], ${refused.map(({ refusal }) => refusal)}::text[]
     ) as refused (identity, reason)
     where i.identity = refused.identity and i.consumer_id = ${consumerId}`
 }
@@ -67,12 +67,7 @@ export function findEntries(
   return sql<InboxEntry>`
     select replace(wanted::text, '-', '') as identity, consumer_id as "consumerId",
            replace(fingerprint::text, '-', '') as fingerprint, refusal
-    from unnest(${hashArray(identities)}::uuid[]) as wanted,
+    from unnest(${identities}::uuid[]) as wanted,
     lateral (select * from evenkeel.inbox where identity = wanted offset 0) entry
     where consumer_id = any(${consumerIds}::int[])`
-}
-
-/** Hex needs no escaping, which is most of what `pg` spends on an array. */
-function hashArray(hashes: Iterable<string>): string {
-  return `{${[...hashes].join()}}`
 }

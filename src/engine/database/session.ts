@@ -1,5 +1,6 @@
 import type pg from 'pg'
 import { EvenkeelError } from '../errors.js'
+import { arrayLiteral } from './arrays.js'
 import type { Sql } from './database.js'
 
 /** A handler that committed by itself would commit the inbox without the rest of its batch. */
@@ -70,20 +71,25 @@ export class Session {
     this.#release(false)
   }
 
-  async rollBack(): Promise<void> {
+  /** Returns whether the server confirmed it. If not, the connection has been dropped. */
+  async rollBack(): Promise<boolean> {
     this.#state = 'aborted'
     const impatience = setTimeout(() => this.#release(true), ROLLBACK_PATIENCE_MS)
     await this.#queue
     clearTimeout(impatience)
-    if (this.#released) return
+    if (this.#released) return false
     await this.send('rollback').then(() => this.#release(false), this.#lose)
+    return !this.#lostBy
   }
 
   async #run(text: string, values: unknown[] | undefined): Promise<pg.QueryResult> {
     const silent = () => this.#lose(new Error(`no answer for ${this.#silenceMs / 1000} s`))
     const watchdog = this.#silenceMs > 0 ? setTimeout(silent, this.#silenceMs) : undefined
     try {
-      const result: pg.QueryResult | pg.QueryResult[] = await this.#client.query(text, values)
+      const result: pg.QueryResult | pg.QueryResult[] = await this.#client.query(
+        text,
+        values?.map(arrayLiteral),
+      )
       return Array.isArray(result) ? (result.at(-1) as pg.QueryResult) : result
     } finally {
       clearTimeout(watchdog)

@@ -33,25 +33,45 @@ export async function runTransaction<T>(
     throw unavailable(error)
   })
   const session = new Session(client, timeoutMs && timeoutMs + SILENCE_MARGIN_MS)
+  let backend: Backend | undefined
   try {
     // Settings are local, which suits a pooler. Locking relies on read committed, and an
     // acknowledgement on a synchronous commit, whatever the server's defaults are.
-    await session.send(`
+    const begun = await session.send(`
       begin isolation level read committed ${readOnly ? 'read only' : ''};
       set local application_name = '${databaseId}';
       set local statement_timeout = ${timeoutMs};
       set local idle_in_transaction_session_timeout = ${timeoutMs};
       set local jit = off;
-      select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`)
+      select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
+      select pg_backend_pid() as pid, extract(epoch from now())::text as began`)
+    backend = begun.rows[0] as Backend
     const result = await current.run(session, () => work(session.sql))
     await session.commit()
     return result
   } catch (error) {
-    await session.rollBack()
+    if (!(await session.rollBack()) && backend) endOnServer(pool, backend)
     // Only this connection's own fate counts: a handler's error from some other socket is not an outage.
     if (isOutage(error, readOnly)) throw unavailable(error)
     throw session.lostBy ? unavailable(session.lostBy) : error
   }
+}
+
+/** Names one transaction, even where a pooler hands its backend on to others. */
+interface Backend {
+  pid: number
+  began: string
+}
+
+/** The server does not notice a dropped connection while it works, and would keep the locks meanwhile. */
+function endOnServer(pool: pg.Pool, { pid, began }: Backend): void {
+  const text = `
+    select pg_terminate_backend(pid) from pg_stat_activity
+    where pid = $1 and extract(epoch from xact_start) = $2`
+  // If this fails too, the transaction's own timeouts end it.
+  pool
+    .query({ text, values: [pid, began], query_timeout: DEFAULT_TIMEOUT_MS } as pg.QueryConfig)
+    .catch(() => {})
 }
 
 function unavailable(cause: unknown): EvenkeelError {

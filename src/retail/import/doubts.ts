@@ -11,19 +11,22 @@ export function widthCheck(
   columns: Columns,
 ): (cells: readonly string[], number: number) => void {
   const needed = Math.max(...Object.values(columns).map((column) => (column?.index ?? 0) + 1))
-  const named = header.findLastIndex((name) => name.trim() !== '') + 1
-  let firstWidth: number | undefined
+  // Some tills end each row, but not the header, with a separator. That can be told from a row whose
+  // cells have shifted only if the last column is never empty.
+  const lastIsFilled = [columns.sku, columns.quantity, columns.date ?? columns.time].some(
+    (column) => column?.index === header.length - 1,
+  )
   return (cells, number) => {
-    // Some tills end every row, but not the header, with a separator.
-    firstWidth ??= cells.length
     const spills =
       cells.slice(header.length).some((cell) => cell.trim() !== '') ||
-      cells.length > Math.max(header.length, firstWidth)
+      (cells.length > header.length && !lastIsFilled)
     if (cells.length >= needed && !spills) return
     const hint = spills
-      ? `Put quotes around a value that holds ${quote(separator)}`
+      ? `Put quotes around a value that holds ${quote(separator)}, or end the header with ${quote(separator)} if every row does`
       : 'The row may be cut short'
-    throw new RowError(`Row ${number} has ${cells.length} cells, and the header has ${named}. ${hint}.`)
+    throw new RowError(
+      `Row ${number} has ${cells.length} cells, and the header has ${header.length}. ${hint}.`,
+    )
   }
 }
 

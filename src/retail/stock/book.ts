@@ -53,6 +53,7 @@ async function sumMovementsAfter(
   return new Map(rows.map(({ moved }, index) => [counts[index] as StockEvent, fromDecimal(moved)]))
 }
 
+/** Rows go in sorted, so that neighbours find their index pages still in cache. */
 export async function saveDecision(sql: Sql, { entries, levels }: Decision): Promise<void> {
   if (entries.length === 0) return
   await sql`
@@ -73,7 +74,8 @@ export async function saveDecision(sql: Sql, { entries, levels }: Decision): Pro
       ${entries.map(({ event }) => (event.type === 'StockCounted' ? null : event.data.reason))}::text[],
       ${entries.map(({ flag }) => flag)}::text[],
       ${entries.map(({ event }) => importIdOf(event))}::text[]
-    ) as entry (sku, branch, dated, ingested, phase, number, kind, quantity, source, id, reason, flag, import)`
+    ) as entry (sku, branch, dated, ingested, phase, number, kind, quantity, source, id, reason, flag, import)
+    order by sku collate "C", branch collate "C"`
   await sql`
     insert into levels (sku, branch, on_hand, counted_at, entry_count)
     select sku, branch, on_hand, from_micros(counted), entry_count
@@ -84,6 +86,7 @@ export async function saveDecision(sql: Sql, { entries, levels }: Decision): Pro
       ${levels.map(({ countedAt }) => (Number.isFinite(countedAt) ? countedAt : null))}::bigint[],
       ${levels.map(({ entryCount }) => entryCount)}::bigint[]
     ) as level (sku, branch, on_hand, counted, entry_count)
+    order by sku collate "C", branch collate "C"
     on conflict (sku, branch) do update
     set on_hand = excluded.on_hand, counted_at = excluded.counted_at, entry_count = excluded.entry_count`
 }

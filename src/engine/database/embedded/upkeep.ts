@@ -8,7 +8,7 @@ const CHECKPOINT_AFTER_BYTES = 256 * 1024 * 1024
  * One round of what autovacuum and the checkpointer do on a server; PGlite has neither. Each
  * statement takes the connection anew, so other work goes on in between.
  */
-export async function keepUp(pool: pg.Pool, checkpointAfterBytes = CHECKPOINT_AFTER_BYTES): Promise<void> {
+export async function keepUp(pool: pg.Pool): Promise<void> {
   await pool.query('select pg_stat_force_next_flush()')
   const tables = await pool.query<{ name: string; vacuum: boolean }>(`
     select name, vacuum from (
@@ -21,7 +21,7 @@ export async function keepUp(pool: pg.Pool, checkpointAfterBytes = CHECKPOINT_AF
 
   const { rows } = await pool.query<{ due: boolean }>(
     'select pg_current_wal_insert_lsn() - redo_lsn > $1 as due from pg_control_checkpoint()',
-    [checkpointAfterBytes],
+    [CHECKPOINT_AFTER_BYTES],
   )
   if (onlyRow(rows).due) await pool.query('checkpoint')
 }

@@ -1,0 +1,25 @@
+import { startEngine } from 'evenkeel'
+import { retailApp } from '#dist/retail/app'
+import type { Contestant } from './contestant.js'
+
+const EVENTS_AN_APPEND = 1000
+
+/** The stock consumer as it ships, reading its log from PostgreSQL. */
+export const evenkeel: Contestant = {
+  name: 'Evenkeel stock consumer',
+  levelsTable: 'evenkeel_stock.levels',
+
+  async prepare(url, { records }) {
+    const engine = await startEngine(retailApp, { database: url, consume: false })
+    for (let at = 0; at < records.length; at += EVENTS_AN_APPEND) {
+      await engine.publish(records.slice(at, at + EVENTS_AN_APPEND).map(({ json }) => json))
+    }
+    return {
+      async drain() {
+        await engine.consume()
+        if (!(await engine.catchUp({ waitMs: 3600_000 }))) throw new Error('The consumer did not finish.')
+      },
+      close: () => engine.stop(),
+    }
+  },
+}

@@ -1,0 +1,64 @@
+// The peak memory of `evenkeel import` for a file, and for one a quarter as long. Flat memory gives a ratio near 1.
+
+import { execFile } from 'node:child_process'
+import { createWriteStream, mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { pipeline } from 'node:stream/promises'
+import { parseArgs, promisify } from 'node:util'
+import { createDatabase, query, startPostgres } from '../scripts/postgres.js'
+import { BRANCHES, seeded } from './workload.js'
+
+const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))'
+
+const { values } = parseArgs({ options: { rows: { type: 'string', default: '1000000' } } })
+
+function* lines(rows: number): Iterable<string> {
+  const random = seeded(2026)
+  const below = (limit: number) => Math.floor(random() * limit)
+  yield 'Receipt,Branch,SKU,Quantity,Time\n'
+  for (let row = 0; row < rows; row++) {
+    const time = new Date(Date.UTC(2025, 0, 1) + below(365 * 86_400) * 1000).toISOString().slice(0, 19)
+    yield `${row >> 2},B${below(BRANCHES)},SKU-${below(200)},1,${time}\n`
+  }
+}
+
+async function peakMegabytes(serverUrl: string, file: string, rows: number): Promise<number> {
+  await pipeline(lines(rows), createWriteStream(file))
+  const url = await createDatabase(serverUrl)
+  const command = [
+    'dist/cli/main.js',
+    'import',
+    file,
+    '--as',
+    'sales',
+    '--zone',
+    'Europe/London',
+    '--database',
+    url,
+  ]
+  const started = performance.now()
+  const { stdout } = await promisify(execFile)(process.execPath, ['--import', REPORT_PEAK, ...command])
+  const seconds = (performance.now() - started) / 1000
+
+  const [total] = await query(url, 'select -sum(on_hand)::float8 as sold from evenkeel_stock.levels')
+  if (total?.sold !== rows) throw new Error(`${rows} units were sold, and the levels show ${total?.sold}.`)
+  const megabytes = Number(stdout.trim().split('\n').at(-1)) / 1024
+  console.log(
+    `${rows.toLocaleString('en').padStart(10)} rows  ${seconds.toFixed(0).padStart(4)} s  peak ${megabytes.toFixed(0)} MB`,
+  )
+  return megabytes
+}
+
+const folder = mkdtempSync(join(tmpdir(), 'evenkeel-bench-'))
+process.once('exit', () => rmSync(folder, { recursive: true, force: true }))
+process.once('SIGINT', () => process.exit(130))
+const postgres = await startPostgres({ shared_buffers: '1GB', max_wal_size: '8GB' })
+try {
+  const file = join(folder, 'sales.csv')
+  const quarter = await peakMegabytes(postgres.url, file, Math.ceil(Number(values.rows) / 4))
+  const whole = await peakMegabytes(postgres.url, file, Number(values.rows))
+  console.log(`4 times the rows took ${(whole / quarter).toFixed(2)} times the memory`)
+} finally {
+  await postgres.remove()
+}

@@ -1,0 +1,137 @@
+import { expect, test } from 'vitest'
+import { checkFile } from '#dist/retail/import/check-file'
+import { scratchFile } from '../support/stores.js'
+
+async function read(content, options = {}) {
+  const file = await checkFile(scratchFile(content), { as: 'sales', ...options }, () => {})
+  const rows = [...file.rows()]
+  file.close()
+  return { ...file, rows, ids: rows.map(({ id }) => id).sort() }
+}
+
+const HEADER = 'Receipt,Branch,SKU,Quantity,Time'
+const ROWS = [
+  '7,A,0012,2,2026-07-01T09:00:00Z',
+  '7,A,0012,2,2026-07-01T09:00:00Z',
+  '8,A,TEA,-0.25,2026-07-01T10:30:00Z',
+]
+const CLEAN = `${[HEADER, ...ROWS].join('\n')}\n`
+const oneRow = ({ sku = 'TEA', quantity = '1', time = '2026-07-01T09:00:00Z' }) =>
+  `${HEADER}\n7,A,${sku},${quantity},${time}\n`
+
+test('identical lines are separate sales, a negative one is a return, and leading zeros stay', async () => {
+  const { rows, ids } = await read(CLEAN)
+  expect(rows.map(({ sku, quantity }) => [sku, quantity])).toEqual([
+    ['0012', '-2'],
+    ['0012', '-2'],
+    ['TEA', '0.25'],
+  ])
+  expect(new Set(ids).size).toBe(3)
+})
+
+test("a row's id is what earlier imports stored", async () => {
+  // sha256 of "sales\nA\n\n7\nTEA\n-1\n1782896400000000".
+  expect((await read(oneRow({}))).ids).toEqual(['8fd972a64c4d46f4cf71fb0f9693294a-1'])
+})
+
+test.each([
+  ['with CRLF and a byte-order mark', `\uFEFF${CLEAN.replaceAll('\n', '\r\n')}`],
+  ['with CR alone', CLEAN.replaceAll('\n', '\r')],
+  ['as UTF-16 with tabs', Buffer.from(`\uFEFF${CLEAN.replaceAll(',', '\t')}`, 'utf16le')],
+  ['with semicolons', CLEAN.replaceAll(',', ';')],
+  ['with every cell quoted', CLEAN.replace(/[^,\n]+/g, '"$&"')],
+  ['with spaces around cells', CLEAN.replaceAll(',', ' , ')],
+  ['under a title, with empty rows', `Sales, July\n\n${CLEAN.replaceAll('\n', '\n,,,,\n')}`],
+  ['with rows that end in a separator', [HEADER, ...ROWS.map((row) => `${row},`)].join('\n')],
+  ['sorted the other way', [HEADER, ...ROWS.toReversed()].join('\n')],
+  [
+    'with other spellings of its values',
+    CLEAN.replace('TEA', 'tea').replace(',2,', ',۲.0,').replace('8,', '008,'),
+  ],
+  ['with other headers', CLEAN.replace(HEADER, 'invoice_no,STORE ID,StockCode,qty,Transaction Timestamp')],
+  ['with mapped headers', CLEAN.replace('SKU', '"Ref, ours"'), { map: 'sku=ref, ours,time=Time' }],
+  [
+    'in local time',
+    CLEAN.replaceAll('T09:00:00Z', ' 10:00').replace('T10:30:00Z', ' 11:30:00'),
+    { zone: 'Europe/London' },
+  ],
+  ['with date and time apart', CLEAN.replace('Time', 'Date,Time').replaceAll('01T', '01,')],
+  ['without its branch', CLEAN.replace('Branch,', '').replaceAll(',A,', ','), { branch: 'a' }],
+  [
+    'with a Latin-1 description',
+    Buffer.from(CLEAN.replace('Time', 'Time,Note').replaceAll('Z', 'Z,£1 12" tin'), 'latin1'),
+  ],
+])('the same rows %s are the same events', async (_, content, options) => {
+  const [clean, other] = [await read(CLEAN), await read(content, options)]
+  expect(other.ids).toEqual(clean.ids)
+  expect(other.id).toBe(clean.id)
+})
+
+test.each([
+  [CLEAN.replace('SKU', 'Ref'), {}, /no sku column. The columns are "Receipt", "Branch", "Ref".*--map sku=/],
+  [CLEAN, { map: 'quantity=Sold' }, /no column "Sold"/],
+  [CLEAN, { map: 'price=Cost' }, /--map has "price=Cost"/],
+  [CLEAN.replace('Receipt', 'Qty'), {}, /"Qty" and "Quantity" could each be the quantity column/],
+  [CLEAN.replace('Branch', 'Where'), {}, /no branch column.*--branch CODE/],
+  [CLEAN, { branch: 'B' }, /Row 2, column "Branch": "A" is not --branch B/],
+  [CLEAN.replace('Time', 'When'), {}, /no time column.*--at/],
+  [CLEAN, { zone: 'London' }, /--zone "London" is not a time zone/],
+  [
+    oneRow({ quantity: '1.0000001' }),
+    {},
+    /Row 2, column "Quantity": "1.0000001" has more than 6 decimal places/,
+  ],
+  [oneRow({ quantity: '"1,000"' }), {}, /"1,000" has a comma/],
+  [
+    'Time,Branch,SKU,Quantity,Note\n2026-07-01T09:00Z,A,TEA,1,000,\n',
+    {},
+    /Row 2 has 6 cells, and the header has 5/,
+  ],
+  [oneRow({ quantity: '1.250' }).replaceAll(',', ';'), {}, /"1.250" may mark decimals or thousands/],
+  [oneRow({ sku: '6.26E+12' }), {}, /column "SKU": "6.26E\+12" is a code that a spreadsheet has rounded/],
+  [Buffer.from(oneRow({ sku: 'CAFÉ' }), 'latin1'), {}, /not UTF-8/],
+  [oneRow({ sku: '"TEA' }), {}, /Row 2 opens a quote that is never closed/],
+  [`${CLEAN}9,A,TE`, {}, /Row 5 has 3 cells.*cut short/],
+  [oneRow({ time: '2026-07-01 09:00' }), {}, /has no time zone; name it with --zone/],
+  [oneRow({ time: '03/04/2026 09:00' }), { zone: 'UTC' }, /day and month are in doubt/],
+  [oneRow({ time: '1403/02/11 09:00' }), { zone: 'UTC' }, /before 1900/],
+  [oneRow({ time: '2026-02-30 09:00' }), { zone: 'UTC' }, /not a real date/],
+  [
+    oneRow({ time: '2026-07-01' }),
+    { as: 'counts', zone: 'UTC' },
+    /has no time, which a count needs.*--time-of-day/,
+  ],
+  [oneRow({ time: '2126-07-01T09:00Z' }), { as: 'counts' }, /is in the future/],
+  [`${oneRow({})}8,A,tea,3,2026-07-01T09:20:00Z`, { as: 'counts' }, /Rows 2 and 3 both count TEA at A/],
+  ['', {}, /The file is empty/],
+])('a file that cannot be read rightly says why (%#)', async (content, options, message) => {
+  await expect(read(content, options)).rejects.toThrow(message)
+})
+
+test('rows of quantity 0 are skipped, except in a count', async () => {
+  expect(await read(oneRow({ quantity: '0' }))).toMatchObject({ rowCount: 0, skipped: 1 })
+  expect(await read(oneRow({ quantity: '0' }), { as: 'counts' })).toMatchObject({ rowCount: 1, skipped: 0 })
+})
+
+test('local times follow their zone through a change of the clocks', async () => {
+  const times = ['2026-10-25 00:59', '2026-10-25 01:30', '2026-10-25 02:00', '2026-03-29 01:30']
+  const file = await read([HEADER, ...times.map((time) => `7,A,TEA,1,${time}`)].join('\n'), {
+    zone: 'Europe/London',
+  })
+  expect(file.rows.map(({ time }) => new Date(time.micros / 1000).toISOString().slice(5, 16))).toEqual([
+    '10-24T23:59',
+    '10-25T00:30',
+    '10-25T02:00',
+    '03-29T01:30',
+  ])
+  expect(file.atClockChange).toBe(2)
+})
+
+test('identical lines far apart in a large file are still told apart', async () => {
+  const rows = Array.from(
+    { length: 60_000 },
+    (_, index) => `7,A,SKU-${index % 20_000},1,2026-07-01T09:00:00Z,${'x'.repeat(60)}`,
+  )
+  const { ids } = await read([`${HEADER},Note`, ...rows].join('\n'))
+  expect(new Set(ids).size).toBe(60_000)
+})

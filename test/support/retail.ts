@@ -1,0 +1,50 @@
+import { randomUUID } from 'node:crypto'
+import { startEngine } from 'evenkeel'
+import { createServer } from 'evenkeel/server'
+import { afterAll, beforeAll } from 'vitest'
+import { retailApp, retailRoutes } from '#dist/retail/app'
+import { httpClient, TOKEN } from './processes.js'
+import { silent } from './stores.js'
+
+export const WAIT = { prefer: 'wait=60' }
+
+/** One stock service for a whole suite, on a real port. Its tests keep apart by SKU. */
+export function stockService(newStore) {
+  const service = {}
+  beforeAll(async () => {
+    const engine = await startEngine(retailApp, { ...(await newStore()), logger: silent })
+    const server = await createServer(engine, { tokens: [TOKEN], routes: retailRoutes, logger: silent })
+    const url = await server.listen({ host: '127.0.0.1', port: 0 })
+    Object.assign(service, { engine, server, url, ...httpClient(url) })
+  })
+  afterAll(async () => {
+    await service.server.close()
+    await service.engine.stop()
+  })
+  service.onHand = async (sku, more = '') => {
+    const { body } = await service.call(`/v1/stock?sku=${encodeURIComponent(sku)}${more}`)
+    return Object.fromEntries(body.items.map(({ branch, onHand }) => [branch, onHand]))
+  }
+  return service
+}
+
+export const newSku = () => randomUUID().toUpperCase()
+export const minutesAgo = (minutes) => new Date(Date.now() - minutes * 60_000).toISOString()
+
+export function stockEvent(type, sku, data, more = {}) {
+  return {
+    specversion: '1.0',
+    source: '/tills/1',
+    id: randomUUID(),
+    type: `Stock${type}`,
+    subject: sku,
+    data: { branch: 'A', ...data },
+    ...more,
+  }
+}
+
+export const request = (sku, delta, more) => stockEvent('AdjustmentRequested', sku, { delta }, more)
+export const movement = (sku, delta, time = minutesAgo(1), more = {}) =>
+  stockEvent('MovementRecorded', sku, { delta }, { time, ...more })
+export const count = (sku, quantity, time, more = {}) =>
+  stockEvent('Counted', sku, { quantity }, { time, ...more })

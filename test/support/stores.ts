@@ -1,0 +1,53 @@
+import { cpSync, mkdtempSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { startEngine } from 'evenkeel'
+import { pino } from 'pino'
+import { describe, inject, onTestFinished } from 'vitest'
+import { createDatabase } from '../../scripts/postgres.js'
+
+export const postgresUrl = inject('postgresUrl')
+export const describePostgres = describe.skipIf(!postgresUrl)
+export const silent = pino({ level: 'silent' })
+
+export function scratchDirectory() {
+  return mkdtempSync(join(inject('scratch'), 'dir-'))
+}
+
+export function scratchFile(content, name = 'file.csv') {
+  const path = join(scratchDirectory(), name)
+  writeFileSync(path, content)
+  return path
+}
+
+/** Each returns the engine options that name a new, empty store. */
+export async function embeddedStore() {
+  const data = scratchDirectory()
+  cpSync(join(inject('scratch'), 'empty'), data, { recursive: true })
+  return { data }
+}
+
+export async function postgresStore() {
+  return { database: await createDatabase(postgresUrl) }
+}
+
+/** Declares a suite once for each kind of store. */
+export function describeStores(name, suite) {
+  describe(`${name}, embedded`, () => suite(embeddedStore))
+  describePostgres(`${name}, on PostgreSQL`, () => suite(postgresStore))
+}
+
+/** An engine that is stopped when the test ends. */
+export async function start(app, options) {
+  const engine = await startEngine(app, { logger: silent, ...options })
+  onTestFinished(() => engine.stop())
+  return engine
+}
+
+/** A promise with its resolve function, for a test to hold a handler at a chosen point. */
+export function gate() {
+  let open = (_value?: unknown) => {}
+  const opened = new Promise((resolve) => {
+    open = resolve
+  })
+  return { open, opened }
+}
