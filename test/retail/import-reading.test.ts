@@ -88,8 +88,13 @@ test.each([
     /Row 2 has 6 cells, and the header has 5/,
   ],
   [oneRow({ quantity: '1.250' }).replaceAll(',', ';'), {}, /"1.250" may mark decimals or thousands/],
-  [oneRow({ sku: '6.26E+12' }), {}, /column "SKU": "6.26E\+12" is a code that a spreadsheet has rounded/],
+  [
+    oneRow({ sku: '6.26E+12' }),
+    {},
+    /column "SKU": "6.26E\+12" is a code that a spreadsheet has turned into a number/,
+  ],
   [Buffer.from(oneRow({ sku: 'CAFÉ' }), 'latin1'), {}, /not UTF-8/],
+  [oneRow({ sku: '940996.0' }), {}, /"940996.0" is a code that a spreadsheet/],
   [oneRow({ sku: '"TEA' }), {}, /Row 2 opens a quote that is never closed/],
   [`${CLEAN}9,A,TE`, {}, /Row 5 has 3 cells.*cut short/],
   [oneRow({ time: '2026-07-01 09:00' }), {}, /has no time zone; name it with --zone/],
@@ -107,6 +112,15 @@ test.each([
 ])('a file that cannot be read rightly says why (%#)', async (content, options, message) => {
   await expect(read(content, options)).rejects.toThrow(message)
 })
+
+test.each(['1007.0', '"1,007"', '1.007', '1 007', '001007'])(
+  'receipt %s is receipt 1007',
+  async (receipt) => {
+    expect((await read(oneRow({}).replace('\n7,', `\n${receipt},`))).rows).toMatchObject([
+      { receipt: '1007' },
+    ])
+  },
+)
 
 test('rows of quantity 0 are skipped, except in a count', async () => {
   expect(await read(oneRow({ quantity: '0' }))).toMatchObject({ rowCount: 0, skipped: 1 })

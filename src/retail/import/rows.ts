@@ -65,7 +65,7 @@ export function rowReader(
       throw new RangeError(
         `${quote(text)} has a comma, which may mark decimals or thousands; write it like 1250.5`,
       )
-    const quantity = parseQuantity(latinDigits(text))
+    const quantity = parseQuantity(latinDigits(text).replace('\u2212', '-'))
     if (counts && quantity < 0n) throw new RangeError(`${quote(text)} is below zero, which a count cannot be`)
     return options.as === 'sales' ? -quantity : quantity
   }
@@ -88,8 +88,7 @@ export function rowReader(
       branch: cell('branch', readBranch),
       quantity: formatQuantity(quantity),
       time: givenTime ?? cell(timeRole, readTime, latinDigits(joinDateAndTime(text('date'), text('time')))),
-      // A spreadsheet drops a receipt number's leading zeros when it saves the file again.
-      receipt: text('receipt') && cell('receipt', readCode).replace(/^0+(?=\d+$)/, ''),
+      receipt: text('receipt') && cell('receipt', readReceipt),
     }
   }
 }
@@ -132,11 +131,20 @@ function joinDateAndTime(date: string, time: string): string {
   return /^\S{1,2}:/.test(time) ? `${date.replace(/[T\s]0?0:00(:00)?$/, '')} ${time}` : time
 }
 
+/** `6.26E+12`, `940996.0` or `940,996`. Taken as written, each would be a product or a branch of its own. */
+const REFORMATTED = /^(\d([.,]\d+)?E\+\d+|\d+\.0|\d{1,3}(,\d{3})+)$/i
+
 function readCode(text: string): string {
-  if (!/^\d([.,]\d+)?E\+\d+$/i.test(text)) return normalizeCode(text)
+  if (!REFORMATTED.test(text)) return normalizeCode(text)
   throw new RangeError(
-    `${quote(text)} is a code that a spreadsheet has rounded; export it again with the column as text`,
+    `${quote(text)} is a code that a spreadsheet has turned into a number; export it again with the column as text`,
   )
+}
+
+/** A receipt number only tells rows apart, so it may lose whatever a spreadsheet would add or drop. */
+function readReceipt(text: string): string {
+  const number = /^(\d+|\d{1,3}(?:[,.'\s]\d{3})+)(?:[.,]00?)?$/.exec(latinDigits(text))?.[1]
+  return readCode(number ? number.replace(/\D/g, '').replace(/^0+(?=.)/, '') : text)
 }
 
 export function fromOption<T>(
