@@ -23,7 +23,7 @@ export function welcome(url: string, { data, database, token }: Place): string {
 These add made-up stock. Try them in another terminal:
 
   ${setToken}
-  curl ${url}/v1/events -H "Authorization: Bearer $EVENKEEL_TOKEN" \\
+  curl -w '\\n' ${url}/v1/events -H "Authorization: Bearer $EVENKEEL_TOKEN" \\
     -H 'Content-Type: application/json' -H 'Prefer: wait=5' \\
     -d '${JSON.stringify(event)}'
   npx evenkeel import ${shellWord(relative('.', SAMPLE))} --as sales --url ${url}
