@@ -19,6 +19,7 @@ export interface Response {
 export type Transport = (request: Request) => Promise<Response>
 
 const TRIES = 8
+const ANSWER_WITHIN_MS = 90_000
 
 /** Calls the HTTP API. Every call is safe to repeat, so a busy server is simply asked again. */
 export class Client {
@@ -104,7 +105,11 @@ function parseAnswer(status: number, text: string): unknown {
 export function overNetwork(base: string): Transport {
   return async ({ url, ...request }) => {
     try {
-      const response = await fetch(base.replace(/\/+$/, '') + url, { ...request, redirect: 'error' })
+      const response = await fetch(base.replace(/\/+$/, '') + url, {
+        ...request,
+        redirect: 'error',
+        signal: AbortSignal.timeout(ANSWER_WITHIN_MS),
+      })
       return {
         status: response.status,
         body: await response.text(),

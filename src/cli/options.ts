@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs'
+import { resolve } from 'node:path'
 import { Command, Option } from 'commander'
 import { CommandError } from './failure.js'
 
@@ -52,6 +54,8 @@ export function placeOf(command: Command): Place {
   // An empty variable must not quietly mean another store.
   if (chosen && options[chosen] === '')
     throw new CommandError(`--${chosen} (or EVENKEEL_${chosen.toUpperCase()}) is empty.`)
+  if (options.data?.includes('://'))
+    throw new CommandError('--data takes a directory. For a URL, use --database or --url.')
   if (chosen === 'database' && named.includes('data')) {
     throw new CommandError('Both --data and --database are set, as options or variables. Choose one store.')
   }
@@ -61,4 +65,13 @@ export function placeOf(command: Command): Place {
     url: chosen === 'url' ? options.url : undefined,
     token: options.token,
   }
+}
+
+/** For a command that only reads: a mistyped directory must not look like a store with nothing in it. */
+export function existingPlaceOf(command: Command): Place {
+  const place = placeOf(command)
+  if (place.url || place.database || existsSync(place.data)) return place
+  throw new CommandError(
+    `There is no store in ${resolve(place.data)}. Name one with --data, --database or --url, or make one with "evenkeel serve".`,
+  )
 }

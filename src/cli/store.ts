@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs'
 import { type Engine, startEngine } from 'evenkeel'
 import { destination, type Logger, pino } from 'pino'
 import { retailApp } from '../retail/app.js'
@@ -16,8 +15,6 @@ export async function openStore(
 ): Promise<Engine> {
   if (database) return startEngine(retailApp, { database, consume: false, ...options })
 
-  // A mistyped directory would otherwise look like a store with nothing in it.
-  if (!existsSync(data)) console.error(`Making a new store in ${data}`)
   const engine = await startEngine(retailApp, { data, consume: false, ...options })
   // This process holds the directory now, so any server that it names is gone.
   withdrawAnnouncement(data)

@@ -40,6 +40,10 @@ export function latinDigits(text: string): string {
 export const code = z
   .string({
     error: ({ input }) =>
-      input === undefined ? 'is required' : 'must be a string, since leading zeros matter',
+      input === undefined
+        ? 'is required'
+        : typeof input === 'number'
+          ? 'must be a string, since leading zeros matter'
+          : 'must be one string',
   })
   .transform(checkedBy(normalizeCode))

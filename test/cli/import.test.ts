@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { rowEvent } from '#dist/retail/import/identity'
 import { evenkeel, flags, launch, ROOT, serve, TOKEN } from '../support/processes.js'
 import { count, newSku, stockEvent, stockService, WAIT } from '../support/retail.js'
 import { describeStores, embeddedStore, scratchFile } from '../support/stores.js'
@@ -135,4 +136,49 @@ test('a date alone will do except on the day of a count, and absorbed rows are r
   )
   await run([[before, sameDay, after]], '--skip-shared', '--time-of-day', '18:00')
   expect(await onHand()).toBe('44')
+})
+
+test('a live sale in the minute of the last row counts as within the file', async () => {
+  const { code, run } = branch()
+  await service.post(
+    stockEvent('MovementRecorded', code, { branch: code, delta: -3 }, { time: '2026-03-01T09:30:17Z' }),
+    WAIT,
+  )
+  expect(await run([['3,2026-03-01 09:30']])).toMatchObject(refusal(/sent live events/))
+})
+
+test.each([
+  ['without its seconds', '3,2026-03-01 09:30:17,7', '3,2026-03-01 09:30,7'],
+  ['without its seconds, having no receipts', '3,2026-03-01 09:30:17,', '3,2026-03-01 09:30,'],
+  ['in another zone', '3,2026-03-01 09:30:17,7', '3,2026-03-01 09:30:17+03:30,7'],
+  ['without its receipts', '3,2026-03-01 09:30:17,7', '3,2026-03-01 09:30:17,'],
+])('an imported file that comes again %s stops', async (_, first, again) => {
+  const { run, onHand } = branch('sku,qty,time,receipt')
+  expect(await run([[first], [again]])).toMatchObject(
+    refusal(/seems to repeat imported rows.*--beside-imports/),
+  )
+  expect(await onHand()).toBe('-3')
+  await run([[again]], '--beside-imports')
+  expect(await onHand()).toBe('-6')
+})
+
+test("the next hour's and the next day's sales do not look like repeats", async () => {
+  const { run, onHand } = branch('sku,qty,time,receipt')
+  await run([
+    ['1,2026-03-01 09:00,'],
+    ['1,2026-03-01 10:00,'],
+    ['1,2026-03-02 09:00,1'],
+    ['1,2026-03-03 09:00,1'],
+  ])
+  expect(await onHand()).toBe('-4')
+})
+
+test('a row without a receipt that two imports bring at once is kept as a conflict', async () => {
+  const [sku, time] = [newSku(), { micros: 1.7e15 }]
+  const row = { id: sku, sku, branch: 'A', quantity: '-1', time, receipt: '' }
+  const events = ['one', 'other'].map((importId) => rowEvent(row, { as: 'sales' }, importId))
+  expect((await service.post(events, WAIT)).body.results).toMatchObject([
+    { status: 'applied' },
+    { status: 'conflict' },
+  ])
 })

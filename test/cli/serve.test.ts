@@ -160,6 +160,8 @@ describe('A start that cannot work', () => {
   })
 
   test('does not take an empty or a second setting as a reason to use another store', async () => {
+    await expectFailure(['status', '--data', 'mistyped'], /There is no store in/)
+    await expectFailure(['migrate', '--data', 'postgres://me:hunter2@127.0.0.1'], /--data takes a directory/)
     await expectFailure(['serve'], /EVENKEEL_DATABASE\) is empty/, { EVENKEEL_DATABASE: '' })
     await expectFailure(['serve', '--data', 'x', '--database', 'postgres://127.0.0.1'], /Choose one store/)
     await expectFailure(['serve', '--port', '0', ...flags(await embeddedStore())], /admin token must be/, {

@@ -43,6 +43,19 @@ test.each([
   ['with spaces around cells', CLEAN.replaceAll(',', ' , ')],
   ['under a title, with empty rows', `Sales, July\n\n${CLEAN.replaceAll('\n', '\n,,,,\n')}`],
   ['with rows that end in a separator', [HEADER, ...ROWS.map((row) => `${row},`)].join('\n')],
+  ['with a space before a quote', CLEAN.replace(',TEA', ', "TEA"')],
+  ['with codes guarded from a spreadsheet', CLEAN.replaceAll('0012', '="0012"')],
+  [
+    'with tabs and an empty column',
+    CLEAN.replaceAll(',A,', ',A,,').replace('Branch', 'Branch,Note').replaceAll(',', '\t'),
+  ],
+  ['with a note of several lines', CLEAN.replace('Time', 'Time,Note').replaceAll('Z', 'Z,"a,b,c,\nd,e,f"')],
+  ['with Sold beside On Hand', CLEAN.replace('Quantity,Time', 'Sold,Time,On Hand').replaceAll('Z', 'Z,340')],
+  [
+    'with a mapped time beside a business date',
+    CLEAN.replace('Time', 'When,Date').replaceAll('Z', 'Z,2026-06-30'),
+    { map: 'time=When' },
+  ],
   ['sorted the other way', [HEADER, ...ROWS.toReversed()].join('\n')],
   [
     'with other spellings of its values',
@@ -99,7 +112,7 @@ test.each([
   [`${CLEAN}9,A,TE`, {}, /Row 5 has 3 cells.*cut short/],
   [oneRow({ time: '2026-07-01 09:00' }), {}, /has no time zone; name it with --zone/],
   [oneRow({ time: '03/04/2026 09:00' }), { zone: 'UTC' }, /day and month are in doubt/],
-  [oneRow({ time: '1403/02/11 09:00' }), { zone: 'UTC' }, /before 1900/],
+  [oneRow({ time: '1403/02/11 09:00' }), { zone: 'UTC' }, /not between 1900 and 2199/],
   [oneRow({ time: '2026-02-30 09:00' }), { zone: 'UTC' }, /not a real date/],
   [
     oneRow({ time: '2026-07-01' }),
@@ -109,6 +122,21 @@ test.each([
   [oneRow({ time: '2126-07-01T09:00Z' }), { as: 'counts' }, /is in the future/],
   [`${oneRow({})}8,A,tea,3,2026-07-01T09:20:00Z`, { as: 'counts' }, /Rows 2 and 3 both count TEA at A/],
   ['', {}, /The file is empty/],
+  [
+    `${HEADER},Name\n${ROWS[0]},"BIG MUG\n${ROWS[1]},CUP\n${ROWS[2]},PIZZA 12"\n`,
+    {},
+    /Row 2 opens a quote that runs on/,
+  ],
+  ['Time,Branch,SKU,Quantity,Price\n2026-07-01T09:00Z,A,TEA,1', {}, /file may be cut short/],
+  [`SKU,Quantity,Branch,Time\nTEA,1,A,2026-07-01T09:00Z\n${CLEAN}`, {}, /Row 3 has 5 cells/],
+  [CLEAN.replace('Quantity', 'On Hand'), {}, /no quantity column/],
+  [
+    CLEAN.replace('Receipt', 'Date').replace('7,', '2026-07-02,'),
+    {},
+    /"2026-07-02" does not go with the time/,
+  ],
+  [oneRow({ sku: '#N/A' }), {}, /total or error/],
+  ['SKU,Qty\nTEA,9\nTotal,9\n', { branch: 'A', at: '2026-07-01T09:00Z' }, /"Total" is a spreadsheet's total/],
 ])('a file that cannot be read rightly says why (%#)', async (content, options, message) => {
   await expect(read(content, options)).rejects.toThrow(message)
 })
@@ -121,6 +149,12 @@ test.each(['1007.0', '"1,007"', '1.007', '1 007', '001007'])(
     ])
   },
 )
+
+test('tills number their receipts apart, so equal rows of two tills are two sales', async () => {
+  const ofTill = (till) => read(oneRow({}).replace('Time', 'Time,Till').replace('Z', `Z,${till}`))
+  expect((await ofTill(1)).ids).not.toEqual((await ofTill(2)).ids)
+  expect((await ofTill('02')).ids).toEqual((await read(oneRow({}), { till: '2' })).ids)
+})
 
 test('rows of quantity 0 are skipped, except in a count', async () => {
   expect(await read(oneRow({ quantity: '0' }))).toMatchObject({ rowCount: 0, skipped: 1 })

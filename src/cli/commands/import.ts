@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander'
-import type { EventResult } from 'evenkeel'
+import { type EventResult, quote } from 'evenkeel'
 import { type ImportReport, importFiles } from '../../retail/import/import-files.js'
 import { IMPORT_KINDS, type ImportOptions } from '../../retail/import/options.js'
-import type { LiveAnswer, RowsAnswer } from '../../retail/import/routes.js'
+import type { OverlapAnswer, RowsAnswer } from '../../retail/import/routes.js'
 import type { StockService } from '../../retail/import/service.js'
 import { ApiError, type Client } from '../client.js'
 import { withClient } from '../connect.js'
@@ -23,7 +23,8 @@ export const importCommand = withClientOptions(
     .option('--time-of-day <time>', 'the time of rows that have only a date, such as 21:30')
     .option('--till <name>', "keep these rows apart from equal rows in other tills' files")
     .option('--skip-shared', 'take rows shared with earlier files as the same sales')
-    .option('--beside-live', 'take the rows as other sales than those that the branch sent live'),
+    .option('--beside-live', 'take the rows as other sales than those that the branch sent live')
+    .option('--beside-imports', 'take the rows as other sales than imported ones that look like them'),
 ).action((paths: string[], options: ImportOptions & { json?: boolean }, command: Command) =>
   withClient(placeOf(command), async (client, engine) => {
     await engine?.consume()
@@ -40,6 +41,11 @@ export const importCommand = withClientOptions(
       // Files that were imported before a later one failed are still reported.
       if (options.json && reports.length > 0) await printJson(reports)
     }
+    if (reports.some(({ conflicts }) => conflicts > 0)) {
+      throw new CommandError(
+        'Another import brought some of the same rows at the same time. Each counts once. If they are other sales, GET /v1/conflicts lists them.',
+      )
+    }
     if (reports.some(({ refused }) => refused > 0)) {
       throw new CommandError("Some counts were refused, because by the store's clock they are in the future.")
     }
@@ -50,7 +56,7 @@ function stockService(client: Client): StockService {
   return {
     catchUp: () => client.catchUp(),
     checkRows: async (json) => (await client.call<RowsAnswer>('imports/check-rows', { json })).body,
-    checkLive: async (json) => (await client.call<LiveAnswer>('imports/check-live', { json })).body,
+    checkOverlap: async (json) => (await client.call<OverlapAnswer>('imports/check-overlap', { json })).body,
     async isStored({ source, id }) {
       try {
         await client.call('events/outcome', { query: { source, id } })
@@ -79,14 +85,19 @@ function describe(report: ImportReport): string {
     [report.repeated, 'already imported'],
     [report.skipped, 'of quantity 0 skipped'],
     [report.refused, 'refused'],
+    [report.conflicts, 'in conflict'],
   ]
   const notes: [number, string][] = [
     [report.absorbed, "dated before a later count, which leave today's levels as they are"],
     [report.atClockChange, 'in an hour when the clocks changed, read by the offset before the change'],
+    [report.inFuture, 'dated in the future, which count as of now'],
   ]
   const rest = parts.filter(([count]) => count > 0).map(([count, what]) => `, ${number(count)} ${what}`)
   return [
     `${report.file}: ${number(report.imported)} of ${number(report.rows)} rows imported${rest.join('')} (import ${report.id})\n`,
+    `  Columns: ${Object.entries(report.columns)
+      .map(([role, name]) => `${role}=${quote(name)}`)
+      .join(', ')}\n`,
     ...notes.filter(([count]) => count > 0).map(([count, what]) => `  Rows ${what}: ${number(count)}\n`),
   ].join('')
 }

@@ -1,13 +1,13 @@
 import type { Command } from 'commander'
 import type { Status } from 'evenkeel'
 import { withClient } from '../connect.js'
-import { EvenkeelCommand, placeOf, withClientOptions } from '../options.js'
+import { EvenkeelCommand, existingPlaceOf, withClientOptions } from '../options.js'
 import { number, print, printJson, table } from '../output.js'
 
 export const statusCommand = withClientOptions(
   new EvenkeelCommand('status').description('show lag, alerts and counts'),
 ).action(async ({ json }: { json?: boolean }, command: Command) => {
-  const status = await withClient(placeOf(command), (client) => client.status())
+  const status = await withClient(existingPlaceOf(command), (client) => client.status())
   await (json ? printJson(status) : print(describe(status)))
 })
 

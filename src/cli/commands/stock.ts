@@ -1,11 +1,11 @@
-import { type Command, Option } from 'commander'
+import { type Command, InvalidArgumentError } from 'commander'
 import { stringify } from 'csv-stringify/sync'
 import type { Engine } from 'evenkeel'
 import type { Page } from 'evenkeel/server'
 import type { StockLevel } from '../../retail/stock/levels.js'
 import type { Client } from '../client.js'
 import { withClient } from '../connect.js'
-import { EvenkeelCommand, placeOf, withClientOptions } from '../options.js'
+import { EvenkeelCommand, existingPlaceOf, withClientOptions } from '../options.js'
 import { number, print, table } from '../output.js'
 
 interface Options {
@@ -25,16 +25,17 @@ type Format = (levels: StockLevel[], page: { first: boolean; last: boolean }) =>
 export const stockCommand = withClientOptions(
   new EvenkeelCommand('stock')
     .description('list stock levels')
-    .option('--sku <code>', 'only this SKU')
-    .option('--branch <code>', 'only this branch')
-    .option('--as-of <time>', 'the levels at this time, such as 2026-03-04T21:00:00Z')
+    .option('--sku <code>', 'only this SKU', notEmpty)
+    .option('--branch <code>', 'only this branch', notEmpty)
+    .option('--as-of <time>', 'the levels at this time, such as 2026-03-04T21:00:00Z', notEmpty)
     .option('--negative', 'only the levels that are below zero now')
-    .addOption(new Option('--csv', 'print CSV').conflicts('json')),
+    .option('--csv', 'print CSV'),
 ).action((options: Options, command: Command) =>
-  withClient(placeOf(command), async (client, engine) => {
+  withClient(existingPlaceOf(command), async (client, engine) => {
     await applyWaitingEvents(client, engine)
     const { sku, branch, asOf, negative } = options
-    const format = options.json ? asJson : options.csv ? asCsv : asTable
+    const format =
+      options.csv && command.getOptionValueSource('json') !== 'cli' ? asCsv : options.json ? asJson : asTable
     let after: string | undefined
     do {
       const query = { sku, branch, asOf, negative: negative ? 'true' : undefined, limit: '1000', after }
@@ -44,6 +45,12 @@ export const stockCommand = withClientOptions(
     } while (after)
   }),
 )
+
+/** An unset shell variable must not quietly widen the question. */
+function notEmpty(text: string): string {
+  if (text === '') throw new InvalidArgumentError('It is empty.')
+  return text
+}
 
 /** A server that was stopped may have left acknowledged events behind, and the levels should count them. */
 async function applyWaitingEvents(client: Client, engine: Engine | undefined): Promise<void> {

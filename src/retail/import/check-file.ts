@@ -1,11 +1,13 @@
 import { stat } from 'node:fs/promises'
-import { latinDigits, normalizeCode } from '../code.js'
-import { findColumns, parseColumnMap } from './columns.js'
+import { latinDigits } from '../code.js'
+import { CLOCK_TOLERANCE } from '../stock/rules.js'
+import { ColumnFinder } from './columns.js'
 import { openCsv } from './csv.js'
-import { countGroup, doubleCounts, PointDoubt, widthCheck } from './doubts.js'
+import { countGroup, doubleCounts, PointDoubt } from './doubts.js'
 import { contentHash, type IdentifiedRow, importId, numberAlike } from './identity.js'
+import { layoutCheck } from './layout.js'
 import { ImportError, type ImportOptions } from './options.js'
-import { fromOption, type Row, RowError, rowReader } from './rows.js'
+import { type Row, RowError, rowReader } from './rows.js'
 import { Spool } from './spool.js'
 
 const FILE_BYTES_A_BUCKET = 2 * 1024 * 1024
@@ -22,6 +24,10 @@ export interface CheckedFile {
   skipped: number
   /** Rows whose local time the zone had twice, or not at all. */
   atClockChange: number
+  /** Movements dated ahead of now, which the ledger dates at their ingestion. */
+  inFuture: number
+  /** The name of the column that was read for each role. */
+  columns: Record<string, string>
   rows(): Iterable<IdentifiedRow>
   close(): void
 }
@@ -33,18 +39,18 @@ export async function checkFile(
   onProgress: (bytes: number, total: number) => void,
 ): Promise<CheckedFile> {
   const size = await sizeOf(path)
-  const map = parseColumnMap(options.map)
-  const till = fromOption('--till', options.till, normalizeCode) ?? ''
-  const table = await openCsv(path, map)
-  const columns = findColumns(table.header, map)
-  const readRow = rowReader(table.header, columns, options, Date.now() * 1000)
-  const checkWidth = widthCheck(table, columns)
+  const finder = new ColumnFinder(options)
+  const table = await openCsv(path, size, (cells) => finder.score(cells))
+  const columns = finder.find(table.header)
+  const nowMicros = Date.now() * 1000
+  const readRow = rowReader(table.header, columns, options, nowMicros)
+  const checkLayout = layoutCheck(table, columns)
   const points = new PointDoubt(table)
 
   const spool = new Spool<[content: string, row: Row]>(
     Math.min(Math.ceil(size / FILE_BYTES_A_BUCKET), MOST_BUCKETS),
   )
-  const tally = { rowCount: 0, skipped: 0, atClockChange: 0 }
+  const tally = { rowCount: 0, skipped: 0, atClockChange: 0, inFuture: 0 }
   const faults: string[] = []
   const addFault = (fault: string): void => {
     if (faults.push(fault) === MOST_FAULTS)
@@ -52,21 +58,22 @@ export async function checkFile(
   }
   let sum = 0n
   try {
-    for await (const { number, cells } of table.rows) {
+    for await (const { number, cells, unfinished } of table.rows) {
       if (number % 1000 === 0) onProgress(table.bytesRead(), size)
       try {
-        checkWidth(cells, number)
+        checkLayout(cells, number, unfinished)
         const row = readRow(cells, number)
         if (!row) {
           tally.skipped++
           continue
         }
         points.see(latinDigits(cells[columns.quantity?.index ?? -1] ?? ''), number)
-        const content = contentHash(row, options.as, till)
+        const content = contentHash(row, options.as)
         spool.add(options.as === 'counts' ? countGroup(row) : content, [content, row])
         sum += BigInt(`0x${content}`)
         tally.rowCount++
         if (row.time.atClockChange) tally.atClockChange++
+        if (row.time.micros > nowMicros + CLOCK_TOLERANCE) tally.inFuture++
       } catch (error) {
         if (!(error instanceof RowError)) throw error
         addFault(error.message)
@@ -86,6 +93,7 @@ export async function checkFile(
     path,
     id: importId(sum),
     ...tally,
+    columns: Object.fromEntries(Object.entries(columns).map(([role, { name }]) => [role, name])),
     *rows() {
       for (const bucket of spool.buckets()) yield* numberAlike(bucket)
     },

@@ -1,74 +1,108 @@
 import { quote } from 'evenkeel'
-import { ImportError } from './options.js'
+import { ImportError, type ImportKind, type ImportOptions } from './options.js'
 
-/**
- * The usual names of each column, as `simplify` leaves them. A name in an earlier group wins over
- * one in a later group. Two in the same group are ambiguous.
- */
-const NAMES = {
-  sku: [
-    [
-      'sku',
-      'stockcode',
-      'productid',
-      'productcode',
-      'itemcode',
-      'itemid',
-      'itemno',
-      'itemnumber',
-      'articleno',
-    ],
-    ['barcode', 'ean', 'upc', 'gtin', 'code'],
-    ['product', 'item', 'article'],
-  ],
-  branch: [
-    ['branchcode', 'branchid', 'storecode', 'storeid', 'storeno', 'shopid', 'locationid', 'locationcode'],
-    ['branch', 'store', 'shop', 'location', 'warehouse'],
-  ],
-  quantity: [
-    [
-      'quantity',
-      'qty',
-      'units',
-      'unitssold',
-      'quantitysold',
-      'qtysold',
-      'delta',
-      'count',
-      'counted',
-      'onhand',
-    ],
-  ],
-  date: [['date', 'invoicedate', 'transactiondate', 'saledate', 'receiptdate', 'countdate']],
-  time: [
-    [
-      'time',
-      'timestamp',
-      'datetime',
-      'transactiontimestamp',
-      'transactiontime',
-      'invoicetime',
-      'saletime',
-      'soldat',
-      'countedat',
-      'occurredat',
-    ],
-  ],
-  receipt: [
-    ['receipt', 'receiptno', 'receiptid', 'receiptnumber'],
-    ['invoice', 'invoiceno', 'invoiceid', 'invoicenumber', 'basketid', 'transactionid', 'ticketno'],
-    ['id', 'lineid'],
-  ],
+const ROLES = ['sku', 'quantity', 'branch', 'date', 'time', 'receipt', 'till'] as const
+
+export type Role = (typeof ROLES)[number]
+export type Columns = Partial<Record<Role, Column>>
+
+interface Column {
+  index: number
+  name: string
+  /** Chosen by `--map`, not by its name. */
+  mapped: boolean
 }
 
-export type Role = keyof typeof NAMES
-export type ColumnMap = Partial<Record<Role, string>>
-export type Columns = Partial<Record<Role, { index: number; name: string }>>
+/**
+ * The usual names of each column, as `simplify` leaves them, in groups. A name in an earlier group
+ * wins over one in a later group. Two in the same group are ambiguous.
+ */
+const NAMES: Record<Exclude<Role, 'quantity'>, string[]> = {
+  sku: [
+    'sku stockcode productid productcode itemcode itemid itemno itemnumber articleno',
+    'barcode ean upc gtin plu code',
+    'product item article',
+  ],
+  branch: [
+    'branchcode branchid storecode storeid storeno shopid locationid locationcode',
+    'branch store shop',
+    'location warehouse',
+  ],
+  date: ['date invoicedate transactiondate saledate receiptdate countdate'],
+  time: [
+    'time timestamp datetime transactiontimestamp transactiontime invoicetime saletime soldat countedat',
+  ],
+  receipt: [
+    'receipt receiptno receiptid receiptnumber',
+    'invoice invoiceno invoiceid invoicenumber basketid transactionid ticketno',
+    'id lineid',
+  ],
+  till: ['till tillno tillid register registerno registerid terminal terminalid'],
+}
 
-const ROLES = Object.keys(NAMES) as Role[]
+/** A report can hold several quantities, such as Sold beside On Hand, so the name must suit the kind. */
+const QUANTITY_NAMES: Record<ImportKind, string[]> = {
+  sales: ['quantity qty sold unitssold quantitysold qtysold soldqty', 'units'],
+  receipts: ['quantity qty received quantityreceived qtyreceived receivedqty', 'units'],
+  movements: ['quantity qty delta change', 'units'],
+  counts: ['quantity qty count counted countedqty countedquantity qtycounted', 'units'],
+}
+
+/** Finds the column of each role: the one that `--map` names, or else one with a usual name. */
+export class ColumnFinder {
+  readonly #map: Partial<Record<Role, string>>
+  readonly #names: Record<Role, string[]>
+
+  constructor({ as, map = '' }: ImportOptions) {
+    this.#map = parseMap(map)
+    this.#names = { ...NAMES, quantity: QUANTITY_NAMES[as] }
+  }
+
+  /** How much these cells look like a header. All that name a SKU and a quantity are equal, so the first wins. */
+  score(cells: readonly string[]): number {
+    const roles = ROLES.filter((role) => this.#candidates(cells, role).length > 0)
+    return roles.includes('sku') && roles.includes('quantity') ? ROLES.length : roles.length
+  }
+
+  find(header: readonly string[]): Columns {
+    const columns: Columns = {}
+    for (const role of ROLES) {
+      const [found, ...others] = this.#candidates(header, role)
+      if (found && others.length > 0) {
+        const names = [found, ...others].map(({ name }) => quote(name)).join(' and ')
+        throw new ImportError(
+          `${names} could each be the ${role} column. Choose one with --map ${role}=COLUMN.`,
+        )
+      }
+      if (found) columns[role] = found
+      else if (this.#map[role])
+        throw missingColumn(header, `column ${quote(this.#map[role])}`, `Correct --map ${role}=COLUMN`)
+    }
+    return columns
+  }
+
+  #candidates(header: readonly string[], role: Role): Column[] {
+    const wanted = this.#map[role]
+    const columns = header.map((name, index) => ({ index, name: name.trim(), mapped: wanted !== undefined }))
+    const named = (names: string[]) =>
+      columns.filter(({ name }) => simplify(name) !== '' && names.includes(simplify(name)))
+
+    if (wanted === '') return []
+    const taken = Object.values(this.#map).map(simplify)
+    const groups = wanted
+      ? [columns.filter(({ name }) => name === wanted), named([simplify(wanted)])]
+      : this.#names[role].map((group) => named(group.split(' ').filter((name) => !taken.includes(name))))
+    return groups.find((group) => group.length > 0) ?? []
+  }
+}
+
+export function missingColumn(header: readonly string[], what: string, remedy: string): ImportError {
+  const names = header.slice(0, 30).map(quote).join(', ')
+  return new ImportError(`There is no ${what}. The columns are ${names}. ${remedy}.`)
+}
 
 /** Reads `sku=Item,quantity=Sold`. A role with nothing after `=` has no column. */
-export function parseColumnMap(text = ''): ColumnMap {
+function parseMap(text: string): Partial<Record<Role, string>> {
   const pairs = text.split(/,(?=\s*\w+\s*=)/).filter((pair) => pair.trim() !== '')
   return Object.fromEntries(
     pairs.map((pair) => {
@@ -79,53 +113,6 @@ export function parseColumnMap(text = ''): ColumnMap {
       )
     }),
   )
-}
-
-/** How many roles these cells could fill as a header. The header is the row that fills the most. */
-export function countRoles(cells: readonly string[], map: ColumnMap): number {
-  return ROLES.filter((role) => candidates(cells, role, map).length > 0).length
-}
-
-export function findColumns(header: readonly string[], map: ColumnMap): Columns {
-  const columns: Columns = {}
-  for (const role of ROLES) {
-    const [found, ...others] = candidates(header, role, map)
-    if (found && others.length > 0) {
-      const names = [found, ...others].map(({ name }) => quote(name)).join(' and ')
-      throw new ImportError(
-        `${names} could each be the ${role} column. Choose one with --map ${role}=COLUMN.`,
-      )
-    }
-    if (!found && map[role])
-      throw missingColumn(header, `column ${quote(map[role])}`, `Correct --map ${role}=COLUMN`)
-    columns[role] = found
-  }
-  return columns
-}
-
-export function missingColumn(header: readonly string[], what: string, remedy: string): ImportError {
-  const names = header.slice(0, 30).map(quote).join(', ')
-  return new ImportError(`There is no ${what}. The columns are ${names}. ${remedy}.`)
-}
-
-function candidates(
-  header: readonly string[],
-  role: Role,
-  map: ColumnMap,
-): { index: number; name: string }[] {
-  const columns = header.map((name, index) => ({ index, name: name.trim(), simple: simplify(name) }))
-  const mapped = map[role]
-  if (mapped === '') return []
-  if (mapped !== undefined) {
-    const exact = columns.filter(({ name }) => name === mapped)
-    return exact.length > 0
-      ? exact
-      : columns.filter(({ simple }) => simple !== '' && simple === simplify(mapped))
-  }
-  const taken = Object.values(map).map(simplify)
-  const free = columns.filter(({ simple }) => !taken.includes(simple))
-  const groups = NAMES[role].map((names) => free.filter(({ simple }) => names.includes(simple)))
-  return groups.find((group) => group.length > 0) ?? []
 }
 
 function simplify(name: string): string {

@@ -2,6 +2,7 @@ import { formatTime } from 'evenkeel'
 import type { CheckedFile } from './check-file.js'
 import { type IdentifiedRow, startEvent } from './identity.js'
 import { ImportError, type ImportOptions } from './options.js'
+import { Overlap } from './overlap.js'
 import type { RowsAnswer } from './routes.js'
 import { inBatches, type StockService } from './service.js'
 
@@ -21,7 +22,7 @@ export async function compareWithLedger(
 ): Promise<Comparison> {
   await service.catchUp()
   const comparison = { repeated: 0, absorbed: 0 }
-  const spans = new Map<string, { from: number; to: number }>()
+  const overlap = new Overlap()
   let sharedWithoutReceipt: IdentifiedRow | undefined
   let onDayOfCount: IdentifiedRow | undefined
   let compared = 0
@@ -36,12 +37,7 @@ export async function compareWithLedger(
       }
       if (standings[index] === 'absorbed') comparison.absorbed++
       if (standings[index] === 'counted-that-day') onDayOfCount ??= row
-      const { micros, day } = row.time
-      const { from, to } = spans.get(row.branch) ?? { from: micros, to: micros }
-      spans.set(row.branch, {
-        from: Math.min(from, day?.start ?? micros),
-        to: Math.max(to, day ? day.end - 1 : micros),
-      })
+      overlap.add(row)
     })
     compared += rows.length
     onProgress(compared)
@@ -53,7 +49,8 @@ export async function compareWithLedger(
   // An import that was cut short has had these doubts settled already.
   if (await service.isStored(startEvent(file.id, file.rowCount))) return comparison
   if (sharedWithoutReceipt && !options.skipShared) throw shared(sharedWithoutReceipt, comparison.repeated)
-  if (!options.besideLive) await refuseLiveOverlap(spans, service)
+  if (!options.besideLive) await overlap.refuseLive(service)
+  if (!options.besideImports) await overlap.refuseAlike(service)
   return comparison
 }
 
@@ -70,24 +67,6 @@ export async function standingsOf(
     dayEnd: time.day && !timeOfDay ? formatTime(time.day.end) : undefined,
   }))
   return (await service.checkRows({ rows: asked })).rows
-}
-
-function refuseLiveOverlap(
-  spans: Map<string, { from: number; to: number }>,
-  service: StockService,
-): Promise<void> {
-  return inBatches(spans, async (batch) => {
-    const asked = batch.map(([branch, { from, to }]) => ({
-      branch,
-      from: formatTime(from),
-      to: formatTime(to),
-    }))
-    const { live } = await service.checkLive({ spans: asked })
-    if (!live) return
-    throw new ImportError(
-      `Branch ${live.branch} sent live events in the time that this file covers, such as ${live.sku} at ${live.time}. If the file holds them too, they would count twice. If it does not, add --beside-live.`,
-    )
-  })
 }
 
 function dateOnly({ number, sku, branch, time }: IdentifiedRow): ImportError {

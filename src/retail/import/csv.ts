@@ -1,43 +1,68 @@
 import { createReadStream } from 'node:fs'
 import { pipeline } from 'node:stream'
+import { buffer } from 'node:stream/consumers'
 import { CsvError, type Options, parse } from 'csv-parse'
-import { type ColumnMap, countRoles } from './columns.js'
 import { ImportError } from './options.js'
 
 const SEPARATORS = [',', ';', '\t', '|']
 const HEADER_WITHIN_ROWS = 20
 const LONGEST_ROW_BYTES = 1024 * 1024
 
+interface TableRow {
+  number: number
+  cells: string[]
+  /** The file ends in this row, without a line break. */
+  unfinished: boolean
+}
+
 export interface Table {
   header: string[]
   separator: string
   /** The rows below the header that hold anything, numbered as a spreadsheet would show them. */
-  rows: AsyncIterable<{ number: number; cells: string[] }>
+  rows: AsyncIterable<TableRow>
   bytesRead(): number
 }
 
-/** Opens a CSV file. Its header is the early row, under any separator, that names the most known columns. */
-export async function openCsv(path: string, map: ColumnMap): Promise<Table> {
-  let best: { roles: number; number: number; header: string[]; separator: string } | undefined
+/** Opens a CSV file. Its header is the early row, under any separator, that first gets the best score. */
+export async function openCsv(
+  path: string,
+  size: number,
+  scoreHeader: (cells: string[]) => number,
+): Promise<Table> {
+  let best: { score: number; number: number; header: string[]; separator: string } | undefined
   for (const separator of SEPARATORS) {
     // A wrong separator can make a sound file look broken. Real faults come up again when the rows are read.
-    for await (const { number, cells } of read(path, separator, 0, {
+    for await (const { number, cells } of read(path, size, separator, 0, {
       to: HEADER_WITHIN_ROWS,
       skip_records_with_error: true,
     }).rows) {
-      const roles = countRoles(cells, map)
-      if (roles > (best?.roles ?? -1)) best = { roles, number, header: cells, separator }
+      const score = scoreHeader(cells)
+      if (score > (best?.score ?? -1)) best = { score, number, header: cells, separator }
     }
   }
   if (!best) throw new ImportError('The file is empty.')
-  if (best.roles === 0 && best.header.join().includes('\0')) {
+  if (best.score === 0 && best.header.join().includes('\0')) {
     throw new ImportError('This is not a text file. Save it from the spreadsheet as "CSV UTF-8".')
   }
-  return { header: best.header, separator: best.separator, ...read(path, best.separator, best.number) }
+  const { rows, bytesRead } = read(path, size, best.separator, best.number)
+  // Two bytes, for UTF-16.
+  const ending = await buffer(createReadStream(path, { start: Math.max(0, size - 2), end: size - 1 }))
+  const finished = ending.includes('\n') || ending.includes('\r')
+  return { header: best.header, separator: best.separator, rows: finished ? rows : markLast(rows), bytesRead }
+}
+
+async function* markLast(rows: AsyncIterable<TableRow>): AsyncIterable<TableRow> {
+  let last: TableRow | undefined
+  for await (const row of rows) {
+    if (last) yield last
+    last = row
+  }
+  if (last) yield { ...last, unfinished: true }
 }
 
 function read(
   path: string,
+  size: number,
   delimiter: string,
   afterRow: number,
   options: Options = {},
@@ -45,7 +70,9 @@ function read(
   let bytesRead = () => 0
 
   async function* rows(): Table['rows'] {
-    const file = createReadStream(path)
+    if (size === 0) return
+    // A till may go on writing; what it adds is left for the next import.
+    const file = createReadStream(path, { end: size - 1 })
     bytesRead = () => file.bytesRead
     const parser = parse({
       delimiter,
@@ -54,13 +81,16 @@ function read(
       // Tills write 12" PIZZA without quoting it.
       relax_quotes: true,
       relax_column_count: true,
+      // Or a space before an opening quote would make the quotes part of the value.
+      ltrim: true,
       max_record_size: LONGEST_ROW_BYTES,
       ...options,
     })
     let number = 0
     try {
       for await (const cells of pipeline(file, parser, () => {}) as AsyncIterable<string[]>) {
-        if (++number > afterRow && cells.some((cell) => cell.trim() !== '')) yield { number, cells }
+        if (++number > afterRow && cells.some((cell) => cell.trim() !== ''))
+          yield { number, cells, unfinished: false }
       }
     } catch (error) {
       if (!(error instanceof CsvError)) throw error

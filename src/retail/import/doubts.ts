@@ -1,34 +1,8 @@
 import { quote } from 'evenkeel'
-import type { Columns } from './columns.js'
 import type { Table } from './csv.js'
-import { type Row, RowError } from './rows.js'
+import type { Row } from './rows.js'
 
-// Faults that no single cell shows.
-
-/** Returns a check that a row's cells stand under their headings, which a stray separator would undo. */
-export function widthCheck(
-  { header, separator }: Table,
-  columns: Columns,
-): (cells: readonly string[], number: number) => void {
-  const needed = Math.max(...Object.values(columns).map((column) => (column?.index ?? 0) + 1))
-  // Some tills end each row, but not the header, with a separator. That can be told from a row whose
-  // cells have shifted only if the last column is never empty.
-  const lastIsFilled = [columns.sku, columns.quantity, columns.date ?? columns.time].some(
-    (column) => column?.index === header.length - 1,
-  )
-  return (cells, number) => {
-    const spills =
-      cells.slice(header.length).some((cell) => cell.trim() !== '') ||
-      (cells.length > header.length && !lastIsFilled)
-    if (cells.length >= needed && !spills) return
-    const hint = spills
-      ? `Put quotes around a value that holds ${quote(separator)}, or end the header with ${quote(separator)} if every row does`
-      : 'The row may be cut short'
-    throw new RowError(
-      `Row ${number} has ${cells.length} cells, and the header has ${header.length}. ${hint}.`,
-    )
-  }
-}
+// Doubts that no single row shows.
 
 /**
  * Where the separator is not a comma, the comma may be the decimal mark and `1.250` may be 1250.

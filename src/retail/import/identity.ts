@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import { type CloudEvent, type EventIdentity, formatTime } from 'evenkeel'
-import type { ImportKind } from './options.js'
+import type { ImportKind, ImportOptions } from './options.js'
 import type { Row } from './rows.js'
 
 // A row's identity comes from what it says, not from the file's name or bytes or the row's place.
@@ -13,12 +13,12 @@ export interface IdentifiedRow extends Row {
 }
 
 /** Equal for rows that say the same. */
-export function contentHash(row: Row, kind: ImportKind, till: string): string {
+export function contentHash(row: Row, kind: ImportKind): string {
   // A date-only movement stays the same row whichever time of day it is given.
   const micros = kind === 'counts' ? row.time.micros : (row.time.day?.start ?? row.time.micros)
   return hash(
     'sha256',
-    [kind, row.branch, till, row.receipt, row.sku, row.quantity, micros].join('\n'),
+    [kind, row.branch, row.till, row.receipt, row.sku, row.quantity, micros].join('\n'),
   ).slice(0, 32)
 }
 
@@ -45,19 +45,28 @@ export function startEvent(id: string, rows: number): CloudEvent {
   return { specversion: '1.0', source: '/imports', id, type: 'ImportStarted', subject: id, data: { rows } }
 }
 
-export function rowEvent(row: IdentifiedRow, kind: ImportKind, importid: string): CloudEvent {
-  const { sku, branch, quantity, time } = row
+export function rowEvent(
+  row: IdentifiedRow,
+  { as, skipShared }: ImportOptions,
+  importid: string,
+): CloudEvent {
+  const { sku, branch, quantity, time, receipt } = row
+  // Two imports that run at once each find a shared row new. Where no receipt says that it is one
+  // sale, their events differ by this, so the second is kept as a conflict instead of passed over.
+  const onlyIn = receipt || skipShared ? undefined : importid
   return {
     specversion: '1.0',
     ...rowIdentity(row),
-    type: kind === 'counts' ? 'StockCounted' : 'StockMovementRecorded',
+    type: as === 'counts' ? 'StockCounted' : 'StockMovementRecorded',
     subject: sku,
     time: formatTime(time.micros),
     importid,
-    data: kind === 'counts' ? { branch, quantity } : { branch, delta: quantity, reason: reasonOf(row, kind) },
+    data:
+      as === 'counts' ? { branch, quantity } : { branch, delta: quantity, reason: reasonOf(row, as), onlyIn },
   }
 }
 
+/** One word, then the receipt if there is one. `findAlike` reads the receipt back from it. */
 function reasonOf({ quantity, receipt }: Row, kind: Exclude<ImportKind, 'counts'>): string {
   const word = {
     sales: quantity.startsWith('-') ? 'sale' : 'return',

@@ -4,21 +4,20 @@ import { rowEvent, startEvent } from './identity.js'
 import { ImportError, type ImportOptions } from './options.js'
 import { inBatches, type StockService } from './service.js'
 
-export interface ImportReport {
+export interface ImportReport
+  extends Pick<CheckedFile, 'id' | 'columns' | 'skipped' | 'atClockChange' | 'inFuture'> {
   file: string
-  id: string
-  /** All rows that hold anything: the sum of the next four. */
+  /** All rows that hold anything: `skipped` and the next four. */
   rows: number
   imported: number
   /** Imported before, and so passed over. */
   repeated: number
-  /** Of quantity 0. */
-  skipped: number
   /** Counts that the service found to be in the future. */
   refused: number
+  /** Rows that another import brought at the same time. They are kept, and not applied. */
+  conflicts: number
   /** Of those imported, how many a later count already includes. */
   absorbed: number
-  atClockChange: number
 }
 
 export type OnProgress = (progress: {
@@ -57,42 +56,33 @@ async function importFile(
   service: StockService,
   onProgress: OnProgress,
 ): Promise<ImportReport> {
-  const { path, id, rowCount, skipped, atClockChange } = file
+  const { path, id, rowCount, skipped, columns, atClockChange, inFuture } = file
   const progress = (step: 'comparing' | 'storing', done: number) =>
     onProgress({ file: path, step, done, total: rowCount })
   const { repeated, absorbed } = await compareWithLedger(file, options, service, (done) =>
     progress('comparing', done),
   )
 
-  let imported = 0
-  let refused = 0
+  const settled = { applied: 0, refused: 0, conflict: 0, queued: 0 }
+  let passedOver = repeated
   if (repeated < rowCount) {
     await service.settle([startEvent(id, rowCount)])
+    passedOver = 0
     let done = 0
     await inBatches(file.rows(), async (rows) => {
-      // The inbox would pass over the repeats too, but only after the log had stored them again.
+      // Rows that are there already stay out: their events may differ, by the time of day they were given.
       const standings = repeated > 0 ? await standingsOf(rows, options, service) : []
       const fresh = rows.filter((_, index) => standings[index] !== 'imported')
-      for (const { status } of await service.settle(fresh.map((row) => rowEvent(row, options.as, id)))) {
-        if (status === 'applied') imported++
-        if (status === 'refused') refused++
-      }
+      for (const { status } of await service.settle(fresh.map((row) => rowEvent(row, options, id))))
+        settled[status]++
+      passedOver += rows.length - fresh.length
       done += rows.length
       progress('storing', done)
     })
   }
-  const rows = rowCount + skipped
-  return {
-    file: path,
-    id,
-    rows,
-    imported,
-    repeated: rowCount - imported - refused,
-    skipped,
-    refused,
-    absorbed,
-    atClockChange,
-  }
+  const { applied: imported, refused, conflict: conflicts } = settled
+  const counts = { rows: rowCount + skipped, imported, repeated: passedOver, skipped, refused, conflicts }
+  return { file: path, id, columns, ...counts, absorbed, atClockChange, inFuture }
 }
 
 function naming(path: string, consequence: string): (error: unknown) => never {

@@ -21,6 +21,8 @@ export interface ImportOptions {
   skipShared?: boolean
   /** The rows are not among the events that their branches sent live. */
   besideLive?: boolean
+  /** The rows are not imported rows over again, though some look like it. */
+  besideImports?: boolean
 }
 
 /** Why a file cannot be imported, in words for the person who has it. */

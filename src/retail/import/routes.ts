@@ -1,21 +1,27 @@
-import { formatTime, limits, type Sql } from 'evenkeel'
+import { limits } from 'evenkeel'
 import type { Routes } from 'evenkeel/server'
 import { z } from 'zod'
 import { code } from '../code.js'
 import { instant } from '../instant.js'
+import { quantity } from '../quantity.js'
 import { stockConsumer } from '../stock/consumer.js'
 import { rowIdentity } from './identity.js'
+import { findAlike, findLive, standToCounts } from './lookups.js'
 
-const row = z.object({
-  id: z.string(),
-  sku: code,
-  branch: code,
-  time: instant,
-  dayEnd: instant
-    .optional()
-    .describe('Given for a row that has only a date, whose `time` is the start of that day.'),
+const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).max(limits.requestEvents)
+const dated = z.object({ sku: code, branch: code, time: instant })
+const found = z.object({ sku: z.string(), branch: z.string(), time: z.string() }).nullable()
+
+const rowsRequest = z.object({
+  rows: listOf(
+    dated.extend({
+      id: z.string(),
+      dayEnd: instant
+        .optional()
+        .describe('Given for a row that has only a date, whose `time` is the start of that day.'),
+    }),
+  ),
 })
-const rowsRequest = z.object({ rows: z.array(row).max(limits.requestEvents) })
 const rowsAnswer = z.object({
   rows: z.array(
     z
@@ -26,16 +32,19 @@ const rowsAnswer = z.object({
   ),
 })
 
-const span = z.object({ branch: code, from: instant, to: instant })
-const liveRequest = z.object({ spans: z.array(span).max(limits.requestEvents) })
-const liveAnswer = z.object({
-  live: z.object({ branch: z.string(), sku: z.string(), time: z.string() }).nullable(),
+const overlapRequest = z.object({
+  spans: listOf(z.object({ branch: code, from: instant, to: instant })).default([]),
+  rows: listOf(dated.extend({ quantity, receipt: z.union([z.literal(''), code]) })).default([]),
+})
+const overlapAnswer = z.object({
+  live: found.describe('A live movement within one of the spans.'),
+  alike: found.describe('An imported movement that one of the rows seems to repeat.'),
 })
 
 export type RowsRequest = z.input<typeof rowsRequest>
 export type RowsAnswer = z.infer<typeof rowsAnswer>
-export type LiveRequest = z.input<typeof liveRequest>
-export type LiveAnswer = z.infer<typeof liveAnswer>
+export type OverlapRequest = z.input<typeof overlapRequest>
+export type OverlapAnswer = z.infer<typeof overlapAnswer>
 
 /** What an import asks before it stores anything. Neither route changes the store. */
 export const importRoutes: Routes = (api, engine) => {
@@ -58,51 +67,18 @@ export const importRoutes: Routes = (api, engine) => {
   )
 
   api.post(
-    '/imports/check-live',
+    '/imports/check-overlap',
     {
       schema: {
-        summary: 'A live movement in the time that a file covers',
-        body: liveRequest,
-        response: { 200: liveAnswer },
+        summary: 'Movements that a file might double',
+        body: overlapRequest,
+        response: { 200: overlapAnswer },
       },
     },
-    async ({ body: { spans } }) => ({
-      live: await engine.read(stockConsumer, (sql) => findLiveMovement(sql, spans)),
-    }),
+    ({ body: { spans, rows } }) =>
+      engine.read(stockConsumer, async (sql) => ({
+        live: await findLive(sql, spans),
+        alike: await findAlike(sql, rows),
+      })),
   )
-}
-
-async function standToCounts(sql: Sql, rows: z.infer<typeof row>[]): Promise<RowsAnswer['rows']> {
-  const found = await sql<{ standing: RowsAnswer['rows'][number] }>`
-    select case when next_count is null then 'new'
-                when next_count < from_micros(day_end) then 'counted-that-day'
-                else 'absorbed' end as standing
-    from unnest(
-      ${rows.map(({ sku }) => sku)}::text[], ${rows.map(({ branch }) => branch)}::text[],
-      ${rows.map(({ time }) => time)}::bigint[], ${rows.map(({ dayEnd }) => dayEnd)}::bigint[]
-    ) with ordinality as wanted (s, b, micros, day_end, place),
-    lateral (
-      select min(dated_at) as next_count from entries
-      where sku = s and branch = b and kind = 'count' and dated_at >= from_micros(micros)
-    ) count
-    order by place`
-  return found.map(({ standing }) => standing)
-}
-
-async function findLiveMovement(sql: Sql, spans: z.infer<typeof span>[]): Promise<LiveAnswer['live']> {
-  // Through each branch's levels, because entries are indexed by SKU first.
-  const [found] = await sql<{ branch: string; sku: string; micros: number }>`
-    select b as branch, sku, micros
-    from unnest(
-      ${spans.map(({ branch }) => branch)}::text[], ${spans.map(({ from }) => from)}::bigint[], ${spans.map(({ to }) => to)}::bigint[]
-    ) as span (b, first, last)
-    join levels l on l.branch = b,
-    lateral (
-      select to_micros(dated_at) as micros from entries e
-      where e.sku = l.sku and e.branch = b and dated_at between from_micros(first) and from_micros(last)
-        and kind <> 'count' and import_id is null
-      limit 1
-    ) live
-    limit 1`
-  return found ? { branch: found.branch, sku: found.sku, time: formatTime(found.micros) } : null
 }

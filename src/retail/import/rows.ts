@@ -1,7 +1,8 @@
 import { formatTime, quote } from 'evenkeel'
 import { latinDigits, normalizeCode } from '../code.js'
-import { formatQuantity, parseQuantity } from '../quantity.js'
+import { formatQuantity, type Quantity } from '../quantity.js'
 import { CLOCK_TOLERANCE } from '../stock/rules.js'
+import { fromOption, joinDateAndTime, readCode, readLabel, readQuantity } from './cells.js'
 import { type Columns, missingColumn, type Role } from './columns.js'
 import { ImportError, type ImportOptions } from './options.js'
 import { type FileTime, TimeReader } from './times.js'
@@ -14,8 +15,9 @@ export interface Row {
   /** The change in stock, or what a count found. */
   quantity: string
   time: FileTime
-  /** Empty where the file does not say. */
+  /** These two are empty where the file does not say. */
   receipt: string
+  till: string
 }
 
 /** A fault in one row. The rest of the file can still be checked. */
@@ -34,6 +36,7 @@ export function rowReader(
   const counts = options.as === 'counts'
   const times = new TimeReader(options)
   const givenBranch = fromOption('--branch', options.branch, normalizeCode)
+  const givenTill = fromOption('--till', options.till, readLabel)
   const timeRole = columns.date ? 'date' : 'time'
   checkColumns(header, columns, options, nowMicros)
 
@@ -51,6 +54,10 @@ export function rowReader(
   }
   const givenTime = fromOption('--at', options.at, readTime)
 
+  // A column that was named, and holds the whole time, needs no help from one that was guessed.
+  const timeText = (date: string, time: string): string =>
+    columns.time?.mapped && !columns.date?.mapped && /^\d{4}/.test(time) ? time : joinDateAndTime(date, time)
+
   const readBranch = (text: string): string => {
     const branch = text === '' && givenBranch ? givenBranch : readCode(text)
     if (!givenBranch || branch === givenBranch) return branch
@@ -59,36 +66,34 @@ export function rowReader(
     )
   }
 
-  const readQuantity = (text: string): bigint => {
-    if (text === '') throw new RangeError('is empty')
-    if (/\d,\d/.test(text))
-      throw new RangeError(
-        `${quote(text)} has a comma, which may mark decimals or thousands; write it like 1250.5`,
-      )
-    const quantity = parseQuantity(latinDigits(text).replace('\u2212', '-'))
+  const readChange = (text: string): Quantity => {
+    const quantity = readQuantity(text)
     if (counts && quantity < 0n) throw new RangeError(`${quote(text)} is below zero, which a count cannot be`)
     return options.as === 'sales' ? -quantity : quantity
   }
 
   return (cells, number) => {
     const text = (role: Role): string => cells[columns[role]?.index ?? -1]?.trim() ?? ''
-    const cell = <T>(role: Role, read: (text: string) => T, value = text(role)): T => {
+    const cell = <T>(role: Role, read: (text: string) => T): T => {
       try {
-        return read(value)
+        return read(text(role))
       } catch (error) {
         if (!(error instanceof RangeError)) throw error
         throw new RowError(`Row ${number}, column ${quote(columns[role]?.name)}: ${error.message}.`)
       }
     }
-    const quantity = cell('quantity', readQuantity)
+    const quantity = cell('quantity', readChange)
     if (quantity === 0n && !counts) return undefined
     return {
       number,
       sku: cell('sku', readCode),
       branch: cell('branch', readBranch),
       quantity: formatQuantity(quantity),
-      time: givenTime ?? cell(timeRole, readTime, latinDigits(joinDateAndTime(text('date'), text('time')))),
-      receipt: text('receipt') && cell('receipt', readReceipt),
+      time:
+        givenTime ??
+        cell(timeRole, () => readTime(timeText(latinDigits(text('date')), latinDigits(text('time'))))),
+      receipt: cell('receipt', readLabel),
+      till: givenTill ?? cell('till', readLabel),
     }
   }
 }
@@ -122,39 +127,5 @@ function checkColumns(
     throw new ImportError(
       `--at is for files without a time, and this one has ${quote(dated.name)}. Leave out --at.`,
     )
-  }
-}
-
-/** Either column may hold the whole time. A date that a spreadsheet gave a midnight is still only a date. */
-function joinDateAndTime(date: string, time: string): string {
-  if (time === '' || date === '') return date || time
-  return /^\S{1,2}:/.test(time) ? `${date.replace(/[T\s]0?0:00(:00)?$/, '')} ${time}` : time
-}
-
-/** `6.26E+12`, `940996.0` or `940,996`. Taken as written, each would be a product or a branch of its own. */
-const REFORMATTED = /^(\d([.,]\d+)?E\+\d+|\d+\.0|\d{1,3}(,\d{3})+)$/i
-
-function readCode(text: string): string {
-  if (!REFORMATTED.test(text)) return normalizeCode(text)
-  throw new RangeError(
-    `${quote(text)} is a code that a spreadsheet has turned into a number; export it again with the column as text`,
-  )
-}
-
-/** A receipt number only tells rows apart, so it may lose whatever a spreadsheet would add or drop. */
-function readReceipt(text: string): string {
-  const number = /^(\d+|\d{1,3}(?:[,.'\s]\d{3})+)(?:[.,]00?)?$/.exec(latinDigits(text))?.[1]
-  return readCode(number ? number.replace(/\D/g, '').replace(/^0+(?=.)/, '') : text)
-}
-
-export function fromOption<T>(
-  flag: string,
-  text: string | undefined,
-  read: (text: string) => T,
-): T | undefined {
-  try {
-    return text === undefined ? undefined : read(text)
-  } catch (error) {
-    throw error instanceof RangeError ? new ImportError(`${flag} ${error.message}.`) : error
   }
 }

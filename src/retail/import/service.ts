@@ -1,5 +1,5 @@
 import type { CloudEvent, EventIdentity, EventResult } from 'evenkeel'
-import type { LiveAnswer, LiveRequest, RowsAnswer, RowsRequest } from './routes.js'
+import type { OverlapAnswer, OverlapRequest, RowsAnswer, RowsRequest } from './routes.js'
 
 /** What an import needs of the stock service, wherever that runs. */
 export interface StockService {
@@ -7,7 +7,7 @@ export interface StockService {
   catchUp(): Promise<void>
   isStored(event: EventIdentity): Promise<boolean>
   checkRows(request: RowsRequest): Promise<RowsAnswer>
-  checkLive(request: LiveRequest): Promise<LiveAnswer>
+  checkOverlap(request: OverlapRequest): Promise<OverlapAnswer>
   /** Resolves once every one of the events is settled. */
   settle(events: readonly CloudEvent[]): Promise<EventResult[]>
 }

@@ -43,12 +43,15 @@ export class TimeReader {
     if (text === '') throw new RangeError('is empty')
     const [, year, month = '', dayOfMonth = '', clock] = DATE.exec(text) ?? []
     if (!year) {
-      throw new RangeError(
-        `${quote(text)} does not start with the year, so day and month are in doubt; write it like 2026-03-04 09:30`,
-      )
+      const doubt = /^\d\d?[-/.]\d\d?[-/.]/.test(text)
+        ? 'does not start with the year, so day and month are in doubt'
+        : 'is not a date'
+      throw new RangeError(`${quote(text)} ${doubt}; write it like 2026-03-04 09:30`)
     }
-    if (Number(year) < 1900)
-      throw new RangeError(`${quote(text)} is before 1900; dates are read in the Gregorian calendar`)
+    if (year < '1900' || year > '2199')
+      throw new RangeError(
+        `${quote(text)} is not between 1900 and 2199; dates are read in the Gregorian calendar`,
+      )
     const date = `${year}-${month.padStart(2, '0')}-${dayOfMonth.padStart(2, '0')}`
     if (clock) return this.#at(date, clock, text)
 

@@ -1,0 +1,46 @@
+import { quote } from 'evenkeel'
+import type { Columns } from './columns.js'
+import type { Table } from './csv.js'
+import { RowError } from './rows.js'
+
+/**
+ * Returns a check that a row is one whole row, with its cells under their headings. A stray
+ * separator or quote, or a file that is still being written, can give other rows that still parse.
+ */
+export function layoutCheck(
+  { header, separator }: Table,
+  columns: Columns,
+): (cells: readonly string[], number: number, unfinished: boolean) => void {
+  const dated = columns.date ?? columns.time
+  const needed = Math.max(...Object.values(columns).map(({ index }) => index + 1))
+  // Some tills end each row, but not the header, with a separator. That can be told from a row whose
+  // cells have shifted only if the last column is never empty.
+  const lastIsFilled = [columns.sku, columns.quantity, dated].some(
+    (column) => column?.index === header.length - 1,
+  )
+  const holdsRows = (cell: string): boolean =>
+    /[\r\n]/.test(cell) &&
+    cell.split(separator).length >= header.length &&
+    (!dated || /\d{4}[-/.]\d/.test(cell))
+
+  return (cells, number, unfinished) => {
+    if (cells.some(holdsRows)) {
+      throw new RowError(
+        `Row ${number} opens a quote that runs on over the rows after it. Close the quote, or remove it.`,
+      )
+    }
+    const wrongWidth = (hint: string) =>
+      new RowError(`Row ${number} has ${cells.length} cells, and the header has ${header.length}. ${hint}.`)
+    if (
+      cells.length > header.length &&
+      (!lastIsFilled || cells.slice(header.length).join('').trim() !== '')
+    ) {
+      throw wrongWidth(
+        `Put quotes around a value that holds ${quote(separator)}, or end the header with one if every row does`,
+      )
+    }
+    if (cells.length < needed) throw wrongWidth('The row may be cut short')
+    if (cells.length < header.length && unfinished)
+      throw wrongWidth('The file may be cut short; if it is whole, end it with a line break')
+  }
+}
