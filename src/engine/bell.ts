@@ -8,6 +8,15 @@ export class Bell {
     this.#wake?.()
   }
 
+  /** Runs `step` after each ring, and at least every `everyMs`, for as long as it is wanted. */
+  async repeat(everyMs: number, wanted: () => boolean, step: () => Promise<void>): Promise<void> {
+    await this.wait(everyMs)
+    while (wanted()) {
+      await step()
+      await this.wait(everyMs)
+    }
+  }
+
   async wait(atMostMs: number): Promise<void> {
     if (!this.#rung) {
       await new Promise<void>((resolve) => {

@@ -41,6 +41,7 @@ export class Engine {
   readonly #workers: Worker[] = []
   readonly #calls = new Set<Promise<unknown>>()
   #consuming: Promise<void> | undefined
+  #workersStopped: Promise<unknown> | undefined
   #stopping: Promise<void> | undefined
 
   constructor(parts: EngineParts) {
@@ -49,7 +50,11 @@ export class Engine {
     this.halted = new Promise((resolve) => {
       halt = resolve
     })
-    void this.halted.then(({ message }) => logger.error({ error: message }, 'The engine has halted'))
+    void this.halted.then(({ message }) => {
+      logger.error({ error: message }, 'The engine has halted')
+      // Or it would keep its partitions from the processes that can go on.
+      return this.#stopWorkers()
+    })
 
     this.app = app
     this.migrated = parts.migrated
@@ -138,10 +143,16 @@ export class Engine {
     this.#stopping ??= (async () => {
       await this.#progress.close()
       await Promise.allSettled(this.#calls)
-      await Promise.all(this.#workers.map((worker) => worker.stop()))
+      await this.#stopWorkers()
       await this.#parts.database.close()
     })()
     return this.#stopping
+  }
+
+  #stopWorkers(): Promise<unknown> {
+    const stopAll = () => Promise.all(this.#workers.map((worker) => worker.stop()))
+    this.#workersStopped ??= Promise.resolve(this.#consuming).then(stopAll, stopAll)
+    return this.#workersStopped
   }
 
   async #call<T>(work: () => Promise<T>): Promise<T> {

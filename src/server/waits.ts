@@ -8,19 +8,27 @@ export class Waits {
   readonly #open = new Set<AbortController>()
   #ended = false
 
-  /** How long this request may wait. The wait ends early if its sender leaves. */
-  of(request: FastifyRequest, reply: FastifyReply): WaitOptions {
+  /** Tells `work` how long this request may wait. The wait ends early if its sender leaves. */
+  async during<T>(
+    request: FastifyRequest,
+    reply: FastifyReply,
+    work: (wait: WaitOptions) => Promise<T>,
+  ): Promise<T> {
     const asked = /(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)/i.exec(String(request.headers.prefer ?? ''))?.[1]
     const waitMs = Math.min(Number(asked ?? 0), LONGEST_WAIT_SECONDS) * 1000
-    if (waitMs === 0 || this.#ended) return { waitMs: 0 }
+    if (waitMs === 0) return work({ waitMs })
 
     const wait = new AbortController()
+    const end = () => wait.abort()
+    if (this.#ended) end()
     this.#open.add(wait)
-    reply.raw.once('close', () => {
+    reply.raw.once('close', end)
+    try {
+      return await work({ waitMs, signal: wait.signal })
+    } finally {
       this.#open.delete(wait)
-      if (!reply.raw.writableFinished) wait.abort()
-    })
-    return { waitMs, signal: wait.signal }
+      reply.raw.off('close', end)
+    }
   }
 
   endAll(): void {

@@ -1,9 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { nextBatchLimit } from '#dist/engine/consumer/pace'
 import { shareCalls } from '#dist/engine/intake/shared-calls'
 import { fairShares } from '#dist/engine/log/shares'
-import { notesApp } from '../support/notes-app.mjs'
+import { note, notesApp, range, seen } from '../support/notes-app.mjs'
 import { embeddedStore, start } from '../support/stores.js'
 
 const seed = 2026
@@ -22,10 +23,36 @@ test('a batch is filled from every waiting partition, the short ones in full', (
 })
 
 test('batches shrink to about 100 ms of handler time, and grow back by doubling', () => {
-  expect(nextBatchLimit(1000, { handled: 1000, handlerMs: 2000 }, 1)).toBe(50)
-  expect(nextBatchLimit(1000, { handled: 1000, handlerMs: 2000 }, 500)).toBe(500)
-  expect(nextBatchLimit(50, { handled: 50, handlerMs: 1 }, 1)).toBe(100)
-  expect(nextBatchLimit(4000, { handled: 1, handlerMs: 3 }, 1)).toBe(4000)
+  expect(nextBatchLimit(1000, { handled: 1000, handlerMs: 2000 }, false)).toBe(50)
+  expect(nextBatchLimit(50, { handled: 50, handlerMs: 1 }, false)).toBe(100)
+  expect(nextBatchLimit(4000, { handled: 1, handlerMs: 3 }, false)).toBe(4000)
+})
+
+test('bulk batches stay worthwhile, unless that would take seconds', () => {
+  expect(nextBatchLimit(1000, { handled: 1000, handlerMs: 2000 }, true)).toBe(500)
+  expect(nextBatchLimit(500, { handled: 500, handlerMs: 15_000 }, true)).toBe(100)
+})
+
+test('a deep partition gets its turn even when a batch holds one event', async () => {
+  // Slow enough for the limit to fall to 1, while two other partitions always have something waiting.
+  const engine = await start(
+    notesApp(() => sleep(110)),
+    await embeddedStore(),
+  )
+  let done = false
+  const chatter = ['b', 'd'].map(async (key, lane) => {
+    for (let n = 100 + lane; !done && n < 300; n += 2)
+      await engine.publish([note(n, key)], { waitMs: 60_000 })
+  })
+  await engine.publish([note(0, 'a')], { waitMs: 60_000 })
+  await engine.publish(
+    range(5, 1).map((n) => note(n, 'a')),
+    { waitMs: 60_000 },
+  )
+  done = true
+  await Promise.all(chatter)
+  expect(await seen(engine, 'a')).toEqual(range(6))
+  expect((await seen(engine)).length).toBeLessThan(50)
 })
 
 test('calls that come during a run share the next one, and a failed run fails only its own', async () => {

@@ -1,4 +1,5 @@
 import { defineApp, defineConsumer, refuse } from 'evenkeel'
+import pg from 'pg'
 import { expect, test } from 'vitest'
 import { note, notes, notesApp, range, seen } from '../support/notes-app.mjs'
 import { describeStores, start } from '../support/stores.js'
@@ -43,6 +44,23 @@ describeStores('A failing handler', (newStore) => {
     ],
     'swallows an SQL error': [({ sql }) => sql`select 1 / 0`.catch(() => {}), /aborted/],
     'commits by itself': [({ sql }) => sql`/* tidy */ COMMIT`, /engine begins and ends/],
+    'commits behind a semicolon': [({ sql }) => sql.query('select 1; commit'), /multiple commands/],
+    'rolls back below a comment': [({ sql }) => sql.query('-- undo\r\nrollback'), /engine begins and ends/],
+    'rolls back in disguise': [({ sql }) => sql.query('/* /* */ */ rollback'), /ended the transaction/],
+    'leaves its writes unawaited': [
+      ({ sql }) => void (async () => (await sql`select`) && sql`select 1 / 0`)(),
+      /under way/,
+    ],
+    'leaves a failing statement unawaited': [({ sql }) => void sql`select 1 / 0`, /under way/],
+    'recurses too deep': [
+      ({ sql }) => sql`select ${'['.repeat(100_000) + ']'.repeat(100_000)}::jsonb`,
+      /stack depth/,
+    ],
+    "passes on another database's outage": [
+      () =>
+        Promise.reject(Object.assign(new pg.DatabaseError('theirs is down', 0, 'error'), { code: '57P01' })),
+      /theirs is down/,
+    ],
     'never returns': [() => new Promise(() => {}), /longer than 300 ms/],
     'runs a statement that never ends': [
       ({ sql }) => sql`select count(*) from (select generate_series(1, 1e15)) all_of_them`,
@@ -77,11 +95,14 @@ describeStores('A failing handler', (newStore) => {
     expect(await seen(engine)).toEqual([1])
   })
 
-  test('is what handleBatch counts as when its outcomes do not match its events', async () => {
+  test.each([
+    ['too many outcomes', () => [undefined, refuse('no'), undefined]],
+    ['promises', (events) => events.map(async () => refuse('no'))],
+  ])('is what handleBatch counts as when it returns %s', async (_, handleBatch) => {
     const consumer = defineConsumer({
       name: 'notes',
       streams: [notes],
-      handleBatch: () => [undefined, refuse('no'), undefined],
+      handleBatch,
     })
     const engine = await start(defineApp({ consumers: [consumer] }), await newStore())
     await engine.publish([note(1), note(2)])

@@ -69,6 +69,7 @@ describePostgres('A migration by another process', () => {
     await newer.publish([note(1)])
     expect(await older.halted).toMatchObject({ code: 'store-too-new' })
     expect(await seen(newer)).toEqual([])
+    await expect.poll(async () => (await newer.status()).consumers[0].workers).toBe(0)
   })
 
   test("to the engine's own tables stops intake and later starts", async () => {

@@ -3,6 +3,7 @@
 import { defineApp, defineConsumer, startEngine } from 'evenkeel'
 import pg from 'pg'
 import { expect, onTestFinished, test } from 'vitest'
+import { createPool } from '#dist/engine/database/pool'
 import { createDatabase, query, startPostgres } from '../../scripts/postgres.js'
 import { note, notes, notesApp, range, seen, sorted } from '../support/notes-app.mjs'
 import { notesWorker } from '../support/processes.js'
@@ -161,6 +162,28 @@ describePostgres('The log', () => {
 })
 
 describePostgres('An outage', () => {
+  test('that ends a connection just as it opens does not end the process', async () => {
+    const { database } = await postgresStore()
+    const pool = createPool({ connectionString: database })
+    onTestFinished(() => pool.end())
+    const client = await pool.connect()
+    expect(() => client.emit('error', new Error('terminating connection'))).not.toThrow()
+    client.release(true)
+  })
+
+  test('that large batches bring about is got past with smaller ones', async () => {
+    const handleBatch = async (events, { sql }) => {
+      if (events.length > 10) await sql`select pg_terminate_backend(pg_backend_pid())`
+      await sql`insert into seen (n) select unnest(${events.map(({ data }) => data.n)}::int[])`
+    }
+    const engine = await start(notesApp(undefined, { handle: undefined, handleBatch }), await postgresStore())
+    await engine.publish(
+      range(60).map((n) => note(n)),
+      WAIT,
+    )
+    expect(await seen(engine)).toEqual(range(60))
+  })
+
   test.each(['SIGINT', 'SIGQUIT'])('by %s fails no event, and work resumes unaided', async (signal) => {
     const postgres = await startPostgres()
     onTestFinished(() => postgres.remove())

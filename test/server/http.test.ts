@@ -1,10 +1,11 @@
 import { once } from 'node:events'
 import { request as httpRequest } from 'node:http'
 import { CloudEvent, HTTP } from 'cloudevents'
-import { describe, expect, test } from 'vitest'
-import { TOKEN } from '../support/processes.js'
+import { createServer } from 'evenkeel/server'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { httpClient, TOKEN } from '../support/processes.js'
 import { count, minutesAgo, movement, newSku, request, stockService, WAIT } from '../support/retail.js'
-import { embeddedStore } from '../support/stores.js'
+import { embeddedStore, gate, silent } from '../support/stores.js'
 
 const service = stockService(embeddedStore)
 
@@ -167,6 +168,29 @@ describe('Under load', () => {
     for (const upload of uploads) upload.destroy()
     await expect.poll(async () => (await service.post([])).status).toBe(202)
   })
+})
+
+test('a request holds its share of the budget until it is dealt with, even if its sender has left', async () => {
+  const [held, entered, left] = [gate(), [], []]
+  const routes = (api) =>
+    api.post('/slow', async (request) => {
+      entered.push(request.raw.socket.once('close', () => left.push(true)))
+      await held.opened
+    })
+  const server = await createServer(service.engine, { tokens: [TOKEN], routes, logger: silent })
+  const { call, post } = httpClient(await server.listen({ host: '127.0.0.1', port: 0 }))
+  onTestFinished(() => server.close())
+
+  const leave = new AbortController()
+  const upload = { method: 'POST', body: 'x'.repeat(2 ** 24 - 8192), signal: leave.signal }
+  const uploads = [1, 2, 3, 4].map(() => call('/v1/slow', upload).catch(() => {}))
+  await expect.poll(() => entered.length).toBe(4)
+  leave.abort()
+  await Promise.all(uploads)
+  await expect.poll(() => left.length).toBe(4)
+  expect((await post([])).status).toBe(429)
+  held.open()
+  await expect.poll(async () => (await post([])).status).toBe(202)
 })
 
 describe('Reading', () => {

@@ -13,13 +13,15 @@ export interface Incoming extends Identified {
   record: LogRecord
 }
 
+/** In order of ingestion, so that of two events with one identity the earlier is the one that applies. */
 export function readIncoming(streams: readonly Stream[], slices: readonly Slice[]): Incoming[] {
-  return slices.flatMap((slice) => {
+  const incoming = slices.flatMap((slice) => {
     const stream = streams.find(({ name }) => name === slice.stream) as Stream
     return slice.records.map((record) =>
       Object.assign(identify(stream, readEnvelope(parseJson(record.value.toString()))), { record }),
     )
   })
+  return incoming.sort((a, b) => a.record.ingestedMicros - b.record.ingestedMicros)
 }
 
 /** The first half of a batch: moves the position, claims the identities, and decides what is to be applied. */

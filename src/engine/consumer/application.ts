@@ -26,7 +26,7 @@ export async function applyEvents(
   await lockKeys(sql, id, new Set(admitted.map(({ key }) => key)))
 
   const started = performance.now()
-  const refusals = await callHandler(consumer, events, { sql })
+  const refusals = await callHandler(consumer, events, sql)
   const handlerMs = performance.now() - started
 
   const entries = admitted.map(({ stream, key, record, identity }, index) => ({

@@ -1,14 +1,18 @@
+import type { Sql } from '../database/database.js'
 import { EvenkeelError } from '../errors.js'
 import type { Event } from '../event/stream.js'
-import type { Consumer, HandlerContext } from './consumer.js'
+import type { Consumer } from './consumer.js'
+import { lend } from './loan.js'
 import { Refusal } from './outcome.js'
 
 /** Gives the events to the consumer's handler, and returns each one's reason for refusal, if it has one. */
 export async function callHandler(
   consumer: Consumer,
   events: readonly Event[],
-  context: HandlerContext,
+  sql: Sql,
 ): Promise<(string | undefined)[]> {
+  const loan = lend(sql)
+  const context = { sql: loan.sql }
   let timer: NodeJS.Timeout | undefined
   let timedOut = false
   const timeout = new Promise<never>((_, reject) => {
@@ -30,6 +34,7 @@ export async function callHandler(
 
   try {
     const outcomes = await Promise.race([run(), timeout])
+    loan.giveBack()
     return events.map((_, index) => {
       const outcome = outcomes[index]
       return outcome instanceof Refusal ? outcome.reason : undefined
@@ -39,12 +44,13 @@ export async function callHandler(
   }
 }
 
-/** With a list of another length, nobody can say which event a refusal was meant for. */
+/** Anything else, such as a shorter list or one of promises, may hide a refusal. */
 function checked(outcomes: unknown, count: number): readonly unknown[] {
   if (outcomes === undefined) return []
-  if (Array.isArray(outcomes) && outcomes.length === count) return outcomes
+  const isOutcome = (outcome: unknown) => outcome === undefined || outcome instanceof Refusal
+  if (Array.isArray(outcomes) && outcomes.length === count && outcomes.every(isOutcome)) return outcomes
   throw new EvenkeelError(
     'invalid-definition',
-    'handleBatch must return nothing, or a list with one outcome for each event.',
+    'handleBatch must return nothing, or a list with one outcome for each event: undefined or refuse(reason).',
   )
 }

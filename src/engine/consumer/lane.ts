@@ -13,7 +13,7 @@ import {
 import type { Logger } from '../logger.js'
 import { settleBatch } from './batch.js'
 import { describeFailure } from './failure.js'
-import { backoffMs, nextBatchLimit } from './pace.js'
+import { backoffMs, FIRST_BATCH, nextBatchLimit } from './pace.js'
 import { PositionMoved, readPositions, recordFailure } from './positions.js'
 import type { Registered } from './registration.js'
 import { Suspects } from './suspects.js'
@@ -33,16 +33,14 @@ export class Lane {
   readonly #around: Surroundings
   readonly #registered: Registered
   readonly #suspects = new Suspects()
-  readonly #leastLimit: number
-  #limit: number
+  #limit = FIRST_BATCH
+  #rounds = 0
   /** May be behind the database, never ahead. Then `advance` fails and they are read again. */
   #offsets: Map<string, number> | undefined
 
   constructor(around: Surroundings, registered: Registered) {
     this.#around = around
     this.#registered = registered
-    this.#leastLimit = registered.consumer.handleBatch ? 500 : 1
-    this.#limit = Math.max(this.#leastLimit, 64)
   }
 
   async run(partitions: () => Partition[], stop: AbortSignal): Promise<void> {
@@ -66,12 +64,11 @@ export class Lane {
 
   /** Returns whether there was anything to do. */
   async #round(partitions: Partition[], stop: AbortSignal): Promise<boolean> {
+    // Where a batch is too small for every partition to have a share, they take turns at being first.
+    const first = this.#rounds++ % partitions.length
+    const positions = await this.#positions([...partitions.slice(first), ...partitions.slice(0, first)])
     let busy = false
-    for (const { from, limit } of this.#suspects.plan(
-      await this.#positions(partitions),
-      this.#limit,
-      performance.now(),
-    )) {
+    for (const { from, limit } of this.#suspects.plan(positions, this.#limit, performance.now())) {
       const slices = stop.aborted ? [] : await this.#around.log.read(from, limit)
       if (slices.length === 0) continue
       busy = true
@@ -95,7 +92,7 @@ export class Lane {
     const { store, logger } = this.#around
     const report = await settleBatch(store, this.#registered, slices)
     for (const slice of slices) this.#offsets?.set(partitionName(slice), slice.end)
-    this.#limit = nextBatchLimit(this.#limit, report, this.#leastLimit)
+    this.#limit = nextBatchLimit(this.#limit, report, this.#registered.consumer.handleBatch !== undefined)
     store.hints.send('advanced')
     if (report.conflicts > 0) {
       logger.warn(
@@ -106,13 +103,23 @@ export class Lane {
   }
 
   async #recover(error: unknown, slices: Slice[]): Promise<void> {
-    if (isFatal(error) || hasCode(error, 'database-unavailable')) throw error
+    if (isFatal(error) || hasCode(error, 'database-unavailable')) {
+      // The batch may have been the cause: one that outlasts this process's lease is ended by the others.
+      this.#limit = Math.ceil(slices.reduce((sum, { records }) => sum + records.length, 0) / 2)
+      throw error
+    }
     this.#offsets = undefined
     if (error instanceof PositionMoved) return
-    const culprit = this.#suspects.failed(slices, performance.now())
-    if (!culprit) return
 
     const { id, name } = this.#registered
+    const culprit = this.#suspects.failed(slices, performance.now())
+    if (!culprit) {
+      this.#around.logger.warn(
+        { consumer: name, error: messageOf(error) },
+        'A batch failed, and is retried in parts',
+      )
+      return
+    }
     const failure = describeFailure(culprit, error)
     this.#around.logger.error(
       {

@@ -1,19 +1,26 @@
+export const FIRST_BATCH = 64
 const LARGEST_BATCH = 4000
 const HANDLER_BUDGET_MS = 100
 
+/** `handleBatch` may have a fixed cost, which smaller batches would only pay more often. */
+const WORTHWHILE_BULK = 500
+const BULK_BUDGET_MS = 3000
+
 /**
  * The most that the next batch may hold, for the handler to take about 100 ms. It at most doubles,
- * since one quick batch says little. `least` keeps a fixed cost per batch from shrinking it to nothing.
+ * since one quick batch says little.
  */
 export function nextBatchLimit(
   limit: number,
   last: { handled: number; handlerMs: number },
-  least: number,
+  bulk: boolean,
 ): number {
-  const fits =
-    last.handlerMs > 0 ? (last.handled * HANDLER_BUDGET_MS) / last.handlerMs : Number.POSITIVE_INFINITY
-  const wanted = last.handlerMs > HANDLER_BUDGET_MS ? fits : Math.max(limit, Math.min(fits, 2 * limit))
-  return Math.floor(Math.max(least, Math.min(wanted, LARGEST_BATCH)))
+  const within = (budgetMs: number): number => {
+    const fits = last.handlerMs > 0 ? (last.handled * budgetMs) / last.handlerMs : LARGEST_BATCH
+    return last.handlerMs > budgetMs ? fits : Math.max(limit, Math.min(fits, 2 * limit))
+  }
+  const least = bulk ? Math.min(WORTHWHILE_BULK, within(BULK_BUDGET_MS)) : 1
+  return Math.floor(Math.max(1, least, Math.min(within(HANDLER_BUDGET_MS), LARGEST_BATCH)))
 }
 
 /** The pause after the nth failure in a row. */

@@ -2,13 +2,15 @@
 export interface Sql {
   /** Runs one statement. Each `${value}` travels as a parameter, never as SQL. */
   <Row = Record<string, unknown>>(strings: TemplateStringsArray, ...values: unknown[]): Promise<Row[]>
-  /** Runs SQL that was built elsewhere, with `$1`, `$2`... for its values. */
+  /** Runs one statement that was built elsewhere, with `$1`, `$2`... for its values. */
   query<Row = Record<string, unknown>>(text: string, values?: unknown[]): Promise<Row[]>
 }
 
 export interface TransactionOptions {
   readOnly?: boolean
-  /** The longest that one statement, or a pause between two, may take. 0 is no limit. */
+  /** Lets `sql.query` without values run several statements, as a migration does. */
+  scripts?: boolean
+  /** The longest that one statement, or a pause between two, may take. 0 lifts the limit on statements. */
   timeoutMs?: number
 }
 

@@ -2,7 +2,6 @@ import { hash } from 'node:crypto'
 import { EvenkeelError, messageOf } from '../errors.js'
 import { onlyRow, type Sql } from './database.js'
 import type { Migration } from './migration-files.js'
-import { isOutage } from './outage.js'
 
 interface Stored {
   number: number
@@ -66,11 +65,12 @@ export async function runMigrations(
 ): Promise<void> {
   for (const migration of pending) {
     const { number, name, olderCode } = migration
-    await sql.query(migration.sql).catch((cause: unknown) => {
-      if (isOutage(cause)) throw cause
-      const message = `Migration ${number} (${name}) of ${owner} failed, and nothing was changed: ${messageOf(cause)}`
+    try {
+      await sql.query(migration.sql)
+    } catch (cause) {
+      const message = `Migration ${number} (${name}) of ${owner} failed: ${messageOf(cause)}`
       throw new EvenkeelError('migration-failed', message, { cause })
-    })
+    }
     await sql`
       insert into evenkeel.migrations (schema, number, name, checksum, compatible)
       values (${schema}, ${number}, ${name}, ${checksumOf(migration)}, ${olderCode === 'compatible'})`

@@ -4,6 +4,7 @@ import { EvenkeelError, messageOf } from '../errors.js'
 import type { Logger } from '../logger.js'
 import { type Database, onlyRow } from './database.js'
 import { SharedHints } from './hints.js'
+import { createPool } from './pool.js'
 import { runTransaction } from './transaction.js'
 
 const OLDEST_MAJOR_VERSION = 14
@@ -12,9 +13,7 @@ const OLDEST_MAJOR_VERSION = 14
 export async function openPostgresql(url: string, logger: Logger): Promise<Database> {
   const config = { connectionString: url, connectionTimeoutMillis: 10_000, keepAlive: true }
   const address = addressOf(config)
-  const pool = new pg.Pool({ ...config, max: 10 })
-  // The pool drops an idle connection that fails; without a listener the process would end too.
-  pool.on('error', () => {})
+  const pool = createPool({ ...config, max: 10 })
 
   try {
     await checkServer(pool, address, logger)

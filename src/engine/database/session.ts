@@ -1,73 +1,74 @@
 import type pg from 'pg'
 import { EvenkeelError } from '../errors.js'
 import { arrayLiteral } from './arrays.js'
-import type { Sql } from './database.js'
-
-/** A handler that committed by itself would commit the inbox without the rest of its batch. */
-const CONTROLS_TRANSACTION =
-  /^(?:\s|;|--.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:begin|start|commit|end|abort|prepare\s+transaction|rollback(?!\s+(?:work\s+|transaction\s+)?to\b))\b/i
+import { isOutage } from './outage.js'
 
 /** How long a rollback waits for a running statement before the connection is dropped instead. */
 const ROLLBACK_PATIENCE_MS = 1000
 
 /** One transaction's use of a pooled connection. Statements run one at a time, in the order asked. */
 export class Session {
-  readonly sql: Sql
+  /** Rejects when the connection is lost, whatever the transaction is waiting for then. */
+  readonly lost: Promise<never>
   readonly #client: pg.PoolClient
-  readonly #silenceMs: number
+  readonly #readOnly: boolean
+  readonly #watchdog: NodeJS.Timeout | undefined
+  #rejectLost: (error: Error) => void = () => {}
   #queue: Promise<unknown> = Promise.resolve()
   #state: 'open' | 'committing' | 'aborted' = 'open'
   #released = false
-  #lostBy: Error | undefined
+  #outage: Error | undefined
 
-  /** A statement that gets no answer for `silenceMs` loses the connection. 0 waits for ever. */
-  constructor(client: pg.PoolClient, silenceMs: number) {
+  /** The connection counts as lost after `silenceMs` without a statement or an answer. 0 is never. */
+  constructor(client: pg.PoolClient, { readOnly, silenceMs }: { readOnly: boolean; silenceMs: number }) {
     this.#client = client
-    this.#silenceMs = silenceMs
+    this.#readOnly = readOnly
+    this.lost = new Promise((_, reject) => {
+      this.#rejectLost = reject
+    })
+    this.lost.catch(() => {})
     client.on('error', this.#lose)
-
-    const query = async <Row>(text: string, values?: unknown[]): Promise<Row[]> => {
-      if (this.#state !== 'open') throw ended()
-      if (CONTROLS_TRANSACTION.test(text))
-        throw misused('The engine begins and ends this transaction. Use a savepoint instead.')
-      const result = await this.send(text, values, () => this.#state !== 'aborted')
-      return result.rows as Row[]
+    if (silenceMs > 0) {
+      this.#watchdog = setTimeout(() => this.#lose(new Error(`silent for ${silenceMs / 1000} s`)), silenceMs)
     }
-    const tag = <Row>(strings: TemplateStringsArray, ...values: unknown[]): Promise<Row[]> => {
-      if (!Array.isArray(strings))
-        throw misused('sql is a template tag. For SQL in a string, use sql.query(text, values).')
-      return query(
-        strings.reduce((text, part, index) => `${text}$${index}${part}`),
-        values,
-      )
-    }
-    this.sql = Object.assign(tag, { query })
   }
 
   get open(): boolean {
     return this.#state === 'open'
   }
 
-  /** Why the connection is gone, if it is. */
-  get lostBy(): Error | undefined {
-    return this.#lostBy
+  /** What went wrong with this very connection or its server, if anything did. */
+  get outage(): Error | undefined {
+    return this.#outage
   }
 
-  send(text: string, values?: unknown[], stillWanted = () => true): Promise<pg.QueryResult> {
-    const result = this.#queue.then(() => {
-      if (this.#released || !stillWanted()) throw this.#lostBy ?? ended()
-      return this.#run(text, values)
+  /** Runs one statement or, as a `script`, any number without values. Resolves with the last one's rows. */
+  async query<Row>(text: string, values: unknown[] | 'script' = []): Promise<Row[]> {
+    if (!this.open) throw ended()
+    const { rows } = await this.#enqueue(async () => {
+      if (this.#state === 'aborted') throw ended()
+      const result = await this.#run(text, values)
+      if (this.#client.getTransactionStatus() !== 'I') return result
+      this.#state = 'aborted'
+      throw new EvenkeelError(
+        'transaction-misused',
+        'A statement ended the transaction, which only the engine may do.',
+      )
     })
-    this.#queue = result.catch(() => {})
-    return result
+    return rows as Row[]
   }
 
   async commit(): Promise<void> {
+    if (!this.open) throw ended()
     this.#state = 'committing'
     // PostgreSQL answers COMMIT with ROLLBACK, and no error, after a failed statement.
-    const { command } = await this.send('commit')
-    if (command !== 'COMMIT')
-      throw misused('A statement failed and its error was caught, so nothing was committed.')
+    const { command } = await this.#enqueue(() => this.#run('commit', 'script'))
+    if (command !== 'COMMIT') {
+      throw new EvenkeelError(
+        'transaction-misused',
+        'A statement failed and its error was caught, so nothing was committed.',
+      )
+    }
     this.#release(false)
   }
 
@@ -77,43 +78,58 @@ export class Session {
     const impatience = setTimeout(() => this.#release(true), ROLLBACK_PATIENCE_MS)
     await this.#queue
     clearTimeout(impatience)
-    if (this.#released) return false
-    await this.send('rollback').then(() => this.#release(false), this.#lose)
-    return !this.#lostBy
+    try {
+      await this.#run('rollback', 'script')
+      this.#release(false)
+      return true
+    } catch (error) {
+      this.#lose(error as Error)
+      return false
+    }
   }
 
-  async #run(text: string, values: unknown[] | undefined): Promise<pg.QueryResult> {
-    const silent = () => this.#lose(new Error(`no answer for ${this.#silenceMs / 1000} s`))
-    const watchdog = this.#silenceMs > 0 ? setTimeout(silent, this.#silenceMs) : undefined
+  #enqueue<T>(step: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(step)
+    this.#queue = result.catch(() => {})
+    return result
+  }
+
+  async #run(text: string, values: unknown[] | 'script'): Promise<pg.QueryResult> {
+    if (this.#released) throw this.#outage ?? ended()
+    // The extended protocol takes one statement, so nothing can ride behind a semicolon.
+    const query =
+      values === 'script' ? { text } : { text, values: values.map(arrayLiteral), queryMode: 'extended' }
+    this.#watchdog?.refresh()
     try {
-      const result: pg.QueryResult | pg.QueryResult[] = await this.#client.query(
-        text,
-        values?.map(arrayLiteral),
-      )
+      const result: pg.QueryResult | pg.QueryResult[] = await this.#client.query(query)
       return Array.isArray(result) ? (result.at(-1) as pg.QueryResult) : result
+    } catch (error) {
+      if (isOutage(error, this.#readOnly)) this.#outage ??= error as Error
+      throw error
     } finally {
-      clearTimeout(watchdog)
+      if (!this.#released) this.#watchdog?.refresh()
     }
   }
 
   readonly #lose = (error: Error): void => {
     if (this.#released) return
-    this.#lostBy = error
+    this.#outage ??= error
     this.#release(true)
+    this.#rejectLost(error)
   }
 
   #release(discard: boolean): void {
     if (this.#released) return
     this.#released = true
-    this.#client.release(discard)
+    clearTimeout(this.#watchdog)
     this.#client.off('error', this.#lose)
+    this.#client.release(discard)
   }
 }
 
-function misused(message: string): EvenkeelError {
-  return new EvenkeelError('transaction-misused', message)
-}
-
 function ended(): EvenkeelError {
-  return misused('This transaction has ended. Await every statement before the handler returns.')
+  return new EvenkeelError(
+    'transaction-misused',
+    'This transaction has ended. Await every statement before returning.',
+  )
 }

@@ -23,7 +23,7 @@ export function setUp<T>(database: Database, work: (sql: Sql) => Promise<T>): Pr
       await sql`select pg_advisory_xact_lock(1702257516, -1)`
       return work(sql)
     },
-    { timeoutMs: 0 },
+    { timeoutMs: 0, scripts: true },
   )
 }
 

@@ -1,9 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import type pg from 'pg'
 import { EvenkeelError, messageOf } from '../errors.js'
-import type { Sql, TransactionOptions } from './database.js'
-import { isOutage } from './outage.js'
+import { onlyRow, type Sql, type TransactionOptions } from './database.js'
 import { Session } from './session.js'
+import { sqlOf } from './sql.js'
 
 export const DEFAULT_TIMEOUT_MS = 60_000
 
@@ -26,34 +26,34 @@ export async function runTransaction<T>(
   pool: pg.Pool,
   databaseId: string,
   work: (sql: Sql) => Promise<T>,
-  { readOnly = false, timeoutMs = DEFAULT_TIMEOUT_MS }: TransactionOptions = {},
+  { readOnly = false, scripts = false, timeoutMs = DEFAULT_TIMEOUT_MS }: TransactionOptions = {},
 ): Promise<T> {
   assertOutsideTransaction()
   const client = await pool.connect().catch((error: unknown) => {
     throw unavailable(error)
   })
-  const session = new Session(client, timeoutMs && timeoutMs + SILENCE_MARGIN_MS)
+  const session = new Session(client, { readOnly, silenceMs: timeoutMs && timeoutMs + SILENCE_MARGIN_MS })
+  const sql = sqlOf((text, values) => session.query(text, values ?? (scripts ? 'script' : [])))
   let backend: Backend | undefined
   try {
     // Settings are local, which suits a pooler. Locking relies on read committed, and an
     // acknowledgement on a synchronous commit, whatever the server's defaults are.
-    const begun = await session.send(`
+    const begin = `
       begin isolation level read committed ${readOnly ? 'read only' : ''};
       set local application_name = '${databaseId}';
       set local statement_timeout = ${timeoutMs};
-      set local idle_in_transaction_session_timeout = ${timeoutMs};
+      set local idle_in_transaction_session_timeout = ${timeoutMs || DEFAULT_TIMEOUT_MS};
       set local jit = off;
       select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
-      select pg_backend_pid() as pid, extract(epoch from now())::text as began`)
-    backend = begun.rows[0] as Backend
-    const result = await current.run(session, () => work(session.sql))
+      select pg_backend_pid() as pid, extract(epoch from now())::text as began`
+    backend = onlyRow(await session.query<Backend>(begin, 'script'))
+    const result = await Promise.race([current.run(session, () => work(sql)), session.lost])
     await session.commit()
     return result
   } catch (error) {
     if (!(await session.rollBack()) && backend) endOnServer(pool, backend)
     // Only this connection's own fate counts: a handler's error from some other socket is not an outage.
-    if (isOutage(error, readOnly)) throw unavailable(error)
-    throw session.lostBy ? unavailable(session.lostBy) : error
+    throw session.outage ? unavailable(session.outage) : error
   }
 }
 

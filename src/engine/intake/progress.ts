@@ -29,13 +29,18 @@ export class Progress {
   readonly #consumers: readonly Registered[]
   readonly #waiters = new Set<Waiter>()
   readonly #bell = new Bell()
-  #watching: Promise<void> | undefined
+  readonly #watching: Promise<void>
   #closed = false
 
   constructor(store: Store, consumers: readonly Registered[]) {
     this.#store = store
     this.#consumers = consumers
     store.hints.listen('advanced', this.#bell.ring)
+    this.#watching = this.#bell.repeat(
+      POLL_MS,
+      () => !this.#closed,
+      () => this.#release(),
+    )
   }
 
   /** Resolves with whether every consumer passed every position in time. */
@@ -57,7 +62,6 @@ export class Progress {
       signal?.addEventListener('abort', waiter.finish)
       this.#waiters.add(waiter)
       this.#bell.ring()
-      this.#watching ??= this.#watch()
     })
   }
 
@@ -78,17 +82,15 @@ export class Progress {
     await this.#watching
   }
 
-  async #watch(): Promise<void> {
-    for (await this.#bell.wait(POLL_MS); this.#waiters.size > 0; await this.#bell.wait(POLL_MS)) {
-      // The events are stored whatever happens here, so an outage only makes the wait longer.
-      const slowest = await this.slowest().catch(() => undefined)
-      for (const { ahead, finish } of this.#waiters) {
-        for (const position of ahead) {
-          if ((slowest?.get(partitionName(position))?.offset ?? -1) >= position.offset) ahead.delete(position)
-        }
-        if (ahead.size === 0) finish()
+  async #release(): Promise<void> {
+    if (this.#waiters.size === 0) return
+    // The events are stored whatever happens here, so an outage only makes the wait longer.
+    const slowest = await this.slowest().catch(() => undefined)
+    for (const { ahead, finish } of this.#waiters) {
+      for (const position of ahead) {
+        if ((slowest?.get(partitionName(position))?.offset ?? -1) >= position.offset) ahead.delete(position)
       }
+      if (ahead.size === 0) finish()
     }
-    this.#watching = undefined
   }
 }

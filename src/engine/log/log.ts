@@ -17,6 +17,7 @@ export interface NewRecord {
 
 export interface LogRecord {
   value: Buffer
+  /** Never less than that of the record before it in its partition. */
   ingestedMicros: number
 }
 

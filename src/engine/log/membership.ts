@@ -4,11 +4,7 @@ import type { Store } from '../database/store.js'
 import type { Membership, Partition } from './log.js'
 
 /** Every member reckons the same shares from the same list, so there is no leader. */
-export function shareOf(
-  member: string,
-  members: readonly string[],
-  partitions: readonly Partition[],
-): Partition[] {
+function shareOf(member: string, members: readonly string[], partitions: readonly Partition[]): Partition[] {
   const place = members.indexOf(member)
   return partitions.filter(({ partition }) => partition % members.length === place)
 }
@@ -26,15 +22,17 @@ export async function joinGroup(
   const stopListening = store.hints.listen('members', bell.ring)
   let left = false
 
-  const renewing = (async () => {
-    for (await bell.wait(leaseMs / 5); !left; await bell.wait(leaseMs / 5)) {
+  const renewing = bell.repeat(
+    leaseMs / 5,
+    () => !left,
+    async () => {
       // In an outage the share stays as it was. The consumer's own transactions report it.
       const now = await renew().catch(() => members)
-      if (now.join() === members.join()) continue
+      if (now.join() === members.join()) return
       members = now
       onChange()
-    }
-  })()
+    },
+  )
 
   return {
     partitions: () => shareOf(store.id, members, partitions),

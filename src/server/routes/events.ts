@@ -43,11 +43,12 @@ export function eventRoutes(api: Api, engine: Engine, waits: Waits): void {
           `Content-Encoding ${encoding} is not supported. Send the body as it is.`,
         )
       }
-      const wait = waits.of(request, reply)
-      const body = (request.body as Buffer | undefined) ?? Buffer.alloc(0)
-      const results = await engine.publish(eventsOfMessage(request.headers, body), wait)
-      const settled = wait.waitMs && results.every(({ status }) => status !== 'queued')
-      return reply.code(settled ? 200 : 202).send({ results })
+      const events = eventsOfMessage(request.headers, (request.body as Buffer | undefined) ?? Buffer.alloc(0))
+      return waits.during(request, reply, async (wait) => {
+        const results = await engine.publish(events, wait)
+        reply.code(wait.waitMs && results.every(({ status }) => status !== 'queued') ? 200 : 202)
+        return { results }
+      })
     },
   )
 

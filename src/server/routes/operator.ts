@@ -52,8 +52,7 @@ export function operatorRoutes(api: Api, engine: Engine, waits: Waits): void {
       },
     },
     async (request, reply) => {
-      const wait = waits.of(request, reply)
-      const inTime = !wait.waitMs || (await engine.catchUp(wait))
+      const inTime = await waits.during(request, reply, async (wait) => !wait.waitMs || engine.catchUp(wait))
       return reply.code(inTime ? 200 : 202).send(await engine.status())
     },
   )

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto'
-import pg from 'pg'
 import { Bell } from '../../bell.js'
 import { EvenkeelError, messageOf } from '../../errors.js'
 import type { Logger } from '../../logger.js'
 import type { Database } from '../database.js'
 import { LocalHints } from '../hints.js'
+import { createPool } from '../pool.js'
 import { runTransaction } from '../transaction.js'
 import { lockDirectory } from './directory.js'
 import { ThreadSocket } from './socket.js'
@@ -28,7 +28,7 @@ export async function openEmbedded(directory: string, logger: Logger): Promise<D
   }
 
   let vacated = Promise.resolve()
-  const pool = new pg.Pool({
+  const pool = createPool({
     max: 1,
     idleTimeoutMillis: 0,
     // Spelled out so that PG* variables meant for a server do not apply.
@@ -43,17 +43,17 @@ export async function openEmbedded(directory: string, logger: Logger): Promise<D
       return socket
     },
   })
-  pool.on('error', () => {})
 
   const closing = new Bell()
   let closed = false
-  const upkeep = (async () => {
-    for (await closing.wait(UPKEEP_EVERY_MS); !closed && !failure; await closing.wait(UPKEEP_EVERY_MS)) {
-      await keepUp(pool).catch((error: unknown) =>
+  const upkeep = closing.repeat(
+    UPKEEP_EVERY_MS,
+    () => !closed && !failure,
+    () =>
+      keepUp(pool).catch((error: unknown) =>
         logger.warn({ error: messageOf(error) }, 'Database upkeep failed'),
-      )
-    }
-  })()
+      ),
+  )
 
   const id = `evenkeel-${randomUUID()}`
   return {

@@ -4,6 +4,13 @@ import { messageOf } from '../../errors.js'
 
 export type FromThread = { parts: Uint8Array[] } | { failure: string }
 
+const THREAD_OPTIONS = {
+  // Flags of the main program, such as --input-type or a loader, do not suit this thread.
+  execArgv: [],
+  // PostgreSQL's own check on recursion must trip first: PGlite swallows an overflow of the thread's stack.
+  resourceLimits: { stackSizeMb: 64 },
+}
+
 /**
  * What `pg` takes for a socket to a server, and is in fact a thread that runs PGlite. The thread
  * lives as long as the connection. So dropping the connection stops even a runaway statement,
@@ -22,8 +29,7 @@ export class ThreadSocket extends Duplex {
     })
     this.#thread = previous.then(() => {
       if (this.destroyed) return void vacate()
-      // Flags of the main program, such as --input-type or a loader, do not suit this thread.
-      return new Worker(new URL('./thread.js', import.meta.url), { workerData: directory, execArgv: [] })
+      return new Worker(new URL('./thread.js', import.meta.url), { ...THREAD_OPTIONS, workerData: directory })
         .on('message', (message: FromThread) => {
           if ('failure' in message) this.destroy(onFailure(message.failure))
           else this.push(Buffer.concat(message.parts))
