@@ -3,8 +3,6 @@ import { fileURLToPath } from 'node:url'
 import { tokenPath } from './data-files.js'
 import type { Place } from './options.js'
 
-const SAMPLE = fileURLToPath(new URL('../../examples/till-sales.csv', import.meta.url))
-
 /** What `serve` prints once it listens. It names the token's file, and never the token or a database's URL. */
 export function welcome(url: string, { data, database, token }: Place): string {
   const event = {
@@ -23,14 +21,19 @@ export function welcome(url: string, { data, database, token }: Place): string {
 These add made-up stock. Try them in another terminal:
 
   ${setToken}
-  curl -w '\\n' ${url}/v1/events -H "Authorization: Bearer $EVENKEEL_TOKEN" \\
+  curl -sS -w '\\n' ${url}/v1/events -H "Authorization: Bearer $EVENKEEL_TOKEN" \\
     -H 'Content-Type: application/json' -H 'Prefer: wait=5' \\
     -d '${JSON.stringify(event)}'
-  npx evenkeel import ${shellWord(relative('.', SAMPLE))} --as sales --url ${url}
+  npx evenkeel import ${sample('opening-count.csv')} --as counts --url ${url}
+  npx evenkeel import ${sample('till-sales.csv')} --as sales --url ${url}
   npx evenkeel stock --url ${url}
 
 ${url}/openapi.json describes every route. Ctrl-C stops the server.
 `
+}
+
+function sample(name: string): string {
+  return shellWord(relative('.', fileURLToPath(new URL(`../../examples/${name}`, import.meta.url))))
 }
 
 function shellWord(text: string): string {
