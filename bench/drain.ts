@@ -5,10 +5,9 @@ import { parseArgs } from 'node:util'
 import { createDatabase, query, startPostgres } from '../scripts/postgres.js'
 import type { Contestant } from './contestant.js'
 import { evenkeel } from './evenkeel.js'
+import { SETTINGS } from './settings.js'
 import { textbook } from './textbook.js'
 import { BRANCHES, chainSales, type Workload } from './workload.js'
-
-const SETTINGS = { fsync: 'on', shared_buffers: '1GB', max_wal_size: '8GB' }
 
 const { values } = parseArgs({
   options: { events: { type: 'string', default: '200000' }, rounds: { type: 'string', default: '3' } },

@@ -7,6 +7,7 @@ import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { parseArgs, promisify } from 'node:util'
 import { createDatabase, query, startPostgres } from '../scripts/postgres.js'
+import { SETTINGS } from './settings.js'
 import { BRANCHES, seeded } from './workload.js'
 
 const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))'
@@ -53,7 +54,7 @@ async function peakMegabytes(serverUrl: string, file: string, rows: number): Pro
 const folder = mkdtempSync(join(tmpdir(), 'evenkeel-bench-'))
 process.once('exit', () => rmSync(folder, { recursive: true, force: true }))
 process.once('SIGINT', () => process.exit(130))
-const postgres = await startPostgres({ shared_buffers: '1GB', max_wal_size: '8GB' })
+const postgres = await startPostgres(SETTINGS)
 try {
   const file = join(folder, 'sales.csv')
   const quarter = await peakMegabytes(postgres.url, file, Math.ceil(Number(values.rows) / 4))

@@ -1,6 +1,8 @@
-import { type Engine, EvenkeelError } from 'evenkeel'
+import type { Engine } from 'evenkeel'
 import { createServer } from 'evenkeel/server'
+import { hasCode } from '../engine/errors.js'
 import { retailRoutes } from '../retail/app.js'
+import { isToken } from '../server/auth.js'
 import { Client, overNetwork } from './client.js'
 import { newToken, readAnnouncement, readToken } from './data-files.js'
 import { CommandError } from './failure.js'
@@ -23,8 +25,7 @@ export async function withClient<T>(
     // A look at the status must not migrate a store from under the servers that run on it.
     engine = await openStore(place, { upgrade: false, logger })
   } catch (error) {
-    const running =
-      error instanceof EvenkeelError && error.code === 'directory-in-use' && readAnnouncement(place.data)
+    const running = hasCode(error, 'directory-in-use') && readAnnouncement(place.data)
     if (!running) throw error
     return use(new Client(overNetwork(running.url), running.token))
   }
@@ -50,7 +51,6 @@ function remoteClient(url: string, { token, data }: Place): Client {
   // This machine's token is never sent to another.
   const local = ['127.0.0.1', 'localhost', '[::1]'].includes(parsed.hostname)
   const chosen = token ?? (local ? readToken(data) : undefined)
-  if (!chosen || !/^[!-~]+$/.test(chosen))
-    throw new CommandError(`Set EVENKEEL_TOKEN to the admin token of ${url}.`)
+  if (!isToken(chosen)) throw new CommandError(`Set EVENKEEL_TOKEN to the admin token of ${url}.`)
   return new Client(overNetwork(url), chosen)
 }

@@ -7,7 +7,6 @@ export type Quantity = bigint
 
 const PLACES = 6
 const WHOLE_DIGITS = 12
-const IN_FULL = new Intl.NumberFormat('en', { useGrouping: false, maximumSignificantDigits: 21 })
 const DECIMAL = /^[+-]?(?=\.?\d)(\d*)(?:\.(\d*))?$/
 
 /** Reads a quantity that someone sent. Throws a phrase that says what is wrong; nothing is ever rounded. */
@@ -15,7 +14,9 @@ export function parseQuantity(input: string | number): Quantity {
   if (Number.isInteger(input) && Math.abs(input as number) < 1e9) return BigInt((input as number) * 1e6)
   // `String` writes the very small and the very large with an exponent.
   const text =
-    typeof input === 'number' && String(input).includes('e') ? IN_FULL.format(input) : String(input)
+    typeof input === 'number' && String(input).includes('e')
+      ? input.toLocaleString('en', { useGrouping: false, maximumSignificantDigits: 21 })
+      : String(input)
   const [matched, whole = '', fraction = ''] = DECIMAL.exec(text) ?? []
   if (!matched) throw new RangeError(`${quote(input)} is not a plain decimal number, such as 12 or -0.25`)
   if (/[1-9]/.test(fraction.slice(PLACES)))

@@ -17,9 +17,13 @@ export function requireToken(api: Api, tokens: readonly string[]): void {
   })
 }
 
+/** Whether this can travel in an Authorization header. */
+export function isToken(token: unknown): token is string {
+  return typeof token === 'string' && /^[!-~]+$/.test(token)
+}
+
 export function checkTokens(tokens: readonly string[]): void {
-  if (tokens?.length > 0 && tokens.every((token) => typeof token === 'string' && /^[!-~]+$/.test(token)))
-    return
+  if (tokens?.length > 0 && tokens.every(isToken)) return
   throw new EvenkeelError(
     'invalid-option',
     'The admin token must be printable ASCII without spaces, and not empty.',

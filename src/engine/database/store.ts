@@ -1,4 +1,4 @@
-import { EvenkeelError } from '../errors.js'
+import { type EvenkeelError, hasCode } from '../errors.js'
 import { type Database, type Hints, onlyRow, type Sql, type TransactionOptions } from './database.js'
 import { type Migratable, pendingMigrations, runMigrations, tooNew } from './migrate.js'
 import { readMigrations } from './migration-files.js'
@@ -78,5 +78,5 @@ export class Store {
 
 /** Waiting will not mend these. */
 export function isFatal(error: unknown): error is EvenkeelError {
-  return error instanceof EvenkeelError && (error.code === 'store-too-new' || error.code === 'storage-failed')
+  return hasCode(error, 'store-too-new', 'storage-failed')
 }

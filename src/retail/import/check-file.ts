@@ -1,5 +1,4 @@
 import { stat } from 'node:fs/promises'
-import { latinDigits } from '../code.js'
 import { CLOCK_TOLERANCE } from '../stock/rules.js'
 import { ColumnFinder } from './columns.js'
 import { openCsv } from './csv.js'
@@ -67,7 +66,7 @@ export async function checkFile(
           tally.skipped++
           continue
         }
-        points.see(latinDigits(cells[columns.quantity?.index ?? -1] ?? ''), number)
+        points.see(cells[columns.quantity?.index ?? -1] ?? '', number)
         const content = contentHash(row, options.as)
         spool.add(options.as === 'counts' ? countGroup(row) : content, [content, row])
         sum += BigInt(`0x${content}`)

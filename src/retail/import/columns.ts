@@ -13,6 +13,12 @@ interface Column {
   mapped: boolean
 }
 
+interface Heading {
+  index: number
+  name: string
+  simple: string
+}
+
 /**
  * The usual names of each column, as `simplify` leaves them, in groups. A name in an earlier group
  * wins over one in a later group. Two in the same group are ambiguous.
@@ -60,37 +66,38 @@ export class ColumnFinder {
 
   /** How much these cells look like a header. All that name a SKU and a quantity are equal, so the first wins. */
   score(cells: readonly string[]): number {
-    const roles = ROLES.filter((role) => this.#candidates(cells, role).length > 0)
+    const headings = headingsOf(cells)
+    const roles = ROLES.filter((role) => this.#candidates(headings, role).length > 0)
     return roles.includes('sku') && roles.includes('quantity') ? ROLES.length : roles.length
   }
 
   find(header: readonly string[]): Columns {
+    const headings = headingsOf(header)
     const columns: Columns = {}
     for (const role of ROLES) {
-      const [found, ...others] = this.#candidates(header, role)
+      const [found, ...others] = this.#candidates(headings, role)
       if (found && others.length > 0) {
         const names = [found, ...others].map(({ name }) => quote(name)).join(' and ')
         throw new ImportError(
           `${names} could each be the ${role} column. Choose one with --map ${role}=COLUMN.`,
         )
       }
-      if (found) columns[role] = found
+      if (found) columns[role] = { index: found.index, name: found.name, mapped: role in this.#map }
       else if (this.#map[role])
         throw missingColumn(header, `column ${quote(this.#map[role])}`, `Correct --map ${role}=COLUMN`)
     }
     return columns
   }
 
-  #candidates(header: readonly string[], role: Role): Column[] {
+  #candidates(headings: readonly Heading[], role: Role): Heading[] {
     const wanted = this.#map[role]
-    const columns = header.map((name, index) => ({ index, name: name.trim(), mapped: wanted !== undefined }))
     const named = (names: string[]) =>
-      columns.filter(({ name }) => simplify(name) !== '' && names.includes(simplify(name)))
+      headings.filter(({ simple }) => simple !== '' && names.includes(simple))
 
     if (wanted === '') return []
     const taken = Object.values(this.#map).map(simplify)
     const groups = wanted
-      ? [columns.filter(({ name }) => name === wanted), named([simplify(wanted)])]
+      ? [headings.filter(({ name }) => name === wanted), named([simplify(wanted)])]
       : this.#names[role].map((group) => named(group.split(' ').filter((name) => !taken.includes(name))))
     return groups.find((group) => group.length > 0) ?? []
   }
@@ -113,6 +120,10 @@ function parseMap(text: string): Partial<Record<Role, string>> {
       )
     }),
   )
+}
+
+function headingsOf(cells: readonly string[]): Heading[] {
+  return cells.map((name, index) => ({ index, name: name.trim(), simple: simplify(name) }))
 }
 
 function simplify(name: string): string {

@@ -1,4 +1,5 @@
 import { quote } from 'evenkeel'
+import { latinDigits } from '../code.js'
 import type { Table } from './csv.js'
 import type { Row } from './rows.js'
 
@@ -16,8 +17,9 @@ export class PointDoubt {
     this.#settled = separator === ','
   }
 
-  see(text: string, number: number): void {
-    if (this.#settled || !text.includes('.')) return
+  see(cell: string, number: number): void {
+    if (this.#settled || !cell.includes('.')) return
+    const text = latinDigits(cell)
     if (/^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$/.test(text)) {
       this.#doubt ??= `Row ${number}: the point in the quantity ${quote(text)} may mark decimals or thousands. Write thousands without it, or save the file with commas between its columns.`
     } else this.#settled = true

@@ -64,10 +64,8 @@ async function importFile(
   )
 
   const settled = { applied: 0, refused: 0, conflict: 0, queued: 0 }
-  let passedOver = repeated
   if (repeated < rowCount) {
     await service.settle([startEvent(id, rowCount)])
-    passedOver = 0
     let done = 0
     await inBatches(file.rows(), async (rows) => {
       // Rows that are there already stay out: their events may differ, by the time of day they were given.
@@ -75,12 +73,12 @@ async function importFile(
       const fresh = rows.filter((_, index) => standings[index] !== 'imported')
       for (const { status } of await service.settle(fresh.map((row) => rowEvent(row, options, id))))
         settled[status]++
-      passedOver += rows.length - fresh.length
       done += rows.length
       progress('storing', done)
     })
   }
   const { applied: imported, refused, conflict: conflicts } = settled
+  const passedOver = rowCount - imported - refused - conflicts
   const counts = { rows: rowCount + skipped, imported, repeated: passedOver, skipped, refused, conflicts }
   return { file: path, id, columns, ...counts, absorbed, atClockChange, inFuture }
 }
