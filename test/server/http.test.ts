@@ -115,6 +115,13 @@ describe('POST /v1/events', () => {
       400,
       /id is required/,
     ],
+    [
+      'endless nesting in an event that is otherwise valid',
+      JSON.stringify(withData({ more: 'N' })).replace('"N"', '['.repeat(100_000) + ']'.repeat(100_000)),
+      {},
+      400,
+      /limit of 64 levels/,
+    ],
     ['a form', 'a=b', { 'content-type': 'application/x-www-form-urlencoded' }, 415, /Send application\/json/],
     ['a compressed body', '{}', { 'content-encoding': 'gzip' }, 415, /gzip is not supported/],
     ['too large an event', withData({ reason: 'x'.repeat(256 * 1024) }), {}, 413, /256 KiB/],
