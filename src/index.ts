@@ -1,23 +1,26 @@
-export { type App, defineApp } from './engine/app.js'
-export type { Conflict } from './engine/consumer/conflicts.js'
+export type { Alert, RaisedAlert } from './engine/alerts/alert.js'
+export { type App, type AppDefinition, defineApp } from './engine/app.js'
 export {
-  type Alert,
   type Consumer,
   type ConsumerDefinition,
   defineConsumer,
   type HandlerContext,
+  type Mode,
 } from './engine/consumer/consumer.js'
+export type { Finding } from './engine/consumer/findings.js'
 export type { JournalBatch, JournalEntry } from './engine/consumer/journal.js'
 export { type Refusal, refuse } from './engine/consumer/outcome.js'
+export type { SetAsideKind, SetAsideRecord } from './engine/consumer/set-aside.js'
 export type { Sql } from './engine/database/database.js'
 export { type Migration, readMigrations } from './engine/database/migration-files.js'
 export type { Engine } from './engine/engine.js'
 export { type ErrorCode, type ErrorLocation, EvenkeelError } from './engine/errors.js'
 export type { EventIdentity } from './engine/event/envelope.js'
+export type { Event } from './engine/event/event.js'
+export type { Gap, GapPolicy } from './engine/event/gap-policy.js'
 export { limits } from './engine/event/limits.js'
 export {
   defineStream,
-  type Event,
   type EventOf,
   type EventSchemas,
   type Ordering,
@@ -26,10 +29,21 @@ export {
 } from './engine/event/stream.js'
 export { quote, storableText } from './engine/event/text.js'
 export { formatTime, parseTime } from './engine/event/time.js'
+export type { Upcaster } from './engine/event/upcasting.js'
 export type { CloudEvent } from './engine/intake/accept.js'
 export type { WaitOptions } from './engine/intake/progress.js'
 export type { EventResult, EventStatus } from './engine/intake/result.js'
 export type { Logger } from './engine/logger.js'
+export type { Span } from './engine/ordering/spans.js'
+export { type JsonVersion, jsonVersion } from './engine/ordering/version.js'
+export type { Action } from './engine/parking/actions.js'
+export type { Decision, Signature } from './engine/parking/decisions.js'
+export type { ParkedKey, WaitingEvent } from './engine/parking/listing.js'
+export type { ParkedQuery, Parking } from './engine/parking/parking.js'
+export type { ParkingReason } from './engine/parking/queue.js'
+export type { RetryPolicy } from './engine/parking/retry-policy.js'
+export type { ManyKeys, OneKey } from './engine/parking/selection.js'
+export type { Timeline } from './engine/parking/timeline.js'
 export { type EngineOptions, startEngine } from './engine/start.js'
-export type { ConsumerStatus, Status } from './engine/status.js'
+export type { ConsumerStatus, HotKey, Status } from './engine/status.js'
 export { version } from './engine/version.js'

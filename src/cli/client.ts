@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Status } from 'evenkeel'
+import type { Page } from 'evenkeel/server'
 import { CommandError } from './failure.js'
 
 export interface Request {
@@ -20,8 +21,19 @@ export type Transport = (request: Request) => Promise<Response>
 
 const TRIES = 8
 const ANSWER_WITHIN_MS = 90_000
+const LOOK_FIRST = 'See "evenkeel parked decisions" for what was done, before you run this again.'
 
-/** Calls the HTTP API. Every call is safe to repeat, so a busy server is simply asked again. */
+class Unreachable extends Error {}
+
+interface CallOptions {
+  query?: Record<string, string | undefined>
+  json?: unknown
+  waitSeconds?: number
+  /** For a call that is not safe to repeat: a second discard would drop a second event. */
+  once?: boolean
+}
+
+/** Calls the HTTP API. A busy server is asked again, unless the call may have been carried out and must not be twice. */
 export class Client {
   readonly #transport: Transport
   readonly #token: string
@@ -33,11 +45,7 @@ export class Client {
 
   async call<Body>(
     path: string,
-    {
-      query = {},
-      json,
-      waitSeconds,
-    }: { query?: Record<string, string | undefined>; json?: unknown; waitSeconds?: number } = {},
+    { query = {}, json, waitSeconds, once }: CallOptions = {},
   ): Promise<{ status: number; body: Body }> {
     const search = new URLSearchParams(
       Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== undefined),
@@ -53,10 +61,24 @@ export class Client {
       body: JSON.stringify(json),
     }
     for (let tries = 1; ; tries++) {
-      const { status, body, retryAfter } = await this.#transport(request)
+      const { status, body, retryAfter } = await this.#transport(request).catch((error: unknown) => {
+        if (!(error instanceof Unreachable)) throw error
+        throw new CommandError(`${error.message} ${once ? LOOK_FIRST : 'Running the command again is safe.'}`)
+      })
+      if (once && status === 503) throw new CommandError(`The store is unavailable. ${LOOK_FIRST}`)
       if ((status !== 429 && status !== 503) || tries === TRIES)
         return { status, body: parseAnswer(status, body) as Body }
       await sleep(Math.min(Number(retryAfter) || 1, 30) * 1000)
+    }
+  }
+
+  /** Every page of a list. */
+  async *pages<Item>(path: string, query: CallOptions['query']): AsyncGenerator<Page<Item>> {
+    for (let after: string | undefined; ; ) {
+      const { body } = await this.call<Page<Item>>(path, { query: { ...query, limit: '1000', after } })
+      yield body
+      if (body.next === null) return
+      after = body.next
     }
   }
 
@@ -69,8 +91,6 @@ export class Client {
     for (;;) {
       const { status, body } = await this.call<Status>('status', { waitSeconds: 5 })
       if (status === 200) return
-      const stopped = body.alerts.find(({ kind }) => kind === 'partition-stopped')
-      if (stopped) throw new CommandError(stopped.message)
       if (body.consumers.some(({ lag, workers }) => lag > 0 && workers === 0)) {
         throw new CommandError(
           'Events are stored and waiting, but no process is applying them. Start "evenkeel serve".',
@@ -117,9 +137,7 @@ export function overNetwork(base: string): Transport {
       }
     } catch (error) {
       const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException
-      throw new CommandError(
-        `Cannot reach the server at ${base}: ${cause.message || cause.code}. Running the command again is safe.`,
-      )
+      throw new Unreachable(`Cannot reach the server at ${base}: ${cause.message || cause.code}.`)
     }
   }
 }

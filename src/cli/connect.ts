@@ -1,8 +1,8 @@
 import type { Engine } from 'evenkeel'
 import { createServer } from 'evenkeel/server'
 import { hasCode } from '../engine/errors.js'
-import { retailRoutes } from '../retail/app.js'
 import { isToken } from '../server/auth.js'
+import { loadApp } from './app-file.js'
 import { Client, overNetwork } from './client.js'
 import { newToken, readAnnouncement, readToken } from './data-files.js'
 import { CommandError } from './failure.js'
@@ -19,11 +19,12 @@ export async function withClient<T>(
 ): Promise<T> {
   if (place.url) return use(remoteClient(place.url, place))
 
+  const { app, routes } = await loadApp(place.app)
   const logger = stderrLogger('warn')
   let engine: Engine
   try {
     // A look at the status must not migrate a store from under the servers that run on it.
-    engine = await openStore(place, { upgrade: false, logger })
+    engine = await openStore(app, place, { upgrade: false, share: false, logger })
   } catch (error) {
     const running = hasCode(error, 'directory-in-use') && readAnnouncement(place.data)
     if (!running) throw error
@@ -32,7 +33,7 @@ export async function withClient<T>(
 
   try {
     const token = newToken()
-    const server = await createServer(engine, { tokens: [token], routes: retailRoutes, logger })
+    const server = await createServer(engine, { tokens: [token], routes, logger })
     const client = new Client(async (request) => {
       const { statusCode, body } = await server.inject(request)
       return { status: statusCode, body }

@@ -3,6 +3,7 @@ import { Command } from 'commander'
 import { version } from 'evenkeel'
 import { importCommand } from './commands/import.js'
 import { migrateCommand } from './commands/migrate.js'
+import { parkedCommand } from './commands/parked.js'
 import { serveCommand } from './commands/serve.js'
 import { statusCommand } from './commands/status.js'
 import { stockCommand } from './commands/stock.js'
@@ -14,9 +15,16 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 })
 
 const program = new Command('evenkeel')
-  .description('A stock service that applies each event once and in its business order.')
+  .description('Applies each event once and in its business order, for the stock service or your own app.')
   .version(version)
-for (const command of [serveCommand, importCommand, stockCommand, statusCommand, migrateCommand]) {
+for (const command of [
+  serveCommand,
+  importCommand,
+  stockCommand,
+  statusCommand,
+  parkedCommand,
+  migrateCommand,
+]) {
   program.addCommand(command)
 }
 

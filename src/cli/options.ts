@@ -12,6 +12,8 @@ export interface Place {
   database?: string
   url?: string
   token?: string
+  /** The file of a user's app, in place of the retail one. */
+  app?: string
 }
 
 export const dataOption = () =>
@@ -20,6 +22,8 @@ export const databaseOption = () =>
   new Option('--database <url>', 'PostgreSQL URL, in place of the embedded database')
 export const tokenOption = () =>
   new Option('--token <token>', 'admin token; the variable keeps it out of process lists')
+export const appOption = () =>
+  new Option('--app <file>', 'a module that exports your own app, in place of the stock service')
 export const jsonOption = () => new Option('--json', 'print JSON')
 
 /** The options of a command that reports, and can reach a running server. */
@@ -64,6 +68,7 @@ export function placeOf(command: Command): Place {
     database: chosen === 'database' ? options.database : undefined,
     url: chosen === 'url' ? options.url : undefined,
     token: options.token,
+    app: options.app,
   }
 }
 

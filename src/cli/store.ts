@@ -1,6 +1,5 @@
-import { type Engine, startEngine } from 'evenkeel'
+import { type App, type Engine, startEngine } from 'evenkeel'
 import { destination, type Logger, pino } from 'pino'
-import { retailApp } from '../retail/app.js'
 import { withdrawAnnouncement } from './data-files.js'
 import type { Place } from './options.js'
 
@@ -8,14 +7,15 @@ export function stderrLogger(level: 'info' | 'warn'): Logger {
   return pino({ level, timestamp: pino.stdTimeFunctions.isoTime }, destination({ dest: 2, sync: true }))
 }
 
-/** Opens the retail app's store, with its consumers not yet running. */
+/** Opens the app's store, with its consumers not yet running. */
 export async function openStore(
+  app: App,
   { data, database }: Place,
-  options: { upgrade: boolean; logger: Logger },
+  options: { upgrade: boolean; share: boolean; logger: Logger },
 ): Promise<Engine> {
-  if (database) return startEngine(retailApp, { database, consume: false, ...options })
+  if (database) return startEngine(app, { database, consume: false, ...options })
 
-  const engine = await startEngine(retailApp, { data, consume: false, ...options })
+  const engine = await startEngine(app, { data, consume: false, ...options })
   // This process holds the directory now, so any server that it names is gone.
   withdrawAnnouncement(data)
   return engine

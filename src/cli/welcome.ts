@@ -1,10 +1,28 @@
 import { relative } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import type { App } from 'evenkeel'
 import { tokenPath } from './data-files.js'
 import type { Place } from './options.js'
 
 /** What `serve` prints once it listens. It names the token's file, and never the token or a database's URL. */
-export function welcome(url: string, { data, database, token }: Place): string {
+export function welcome(url: string, place: Place, { consumers }: App): string {
+  const { data, database, token, app } = place
+  const setToken = token
+    ? '# with EVENKEEL_TOKEN set to your token'
+    : `export EVENKEEL_TOKEN=$(cat ${shellWord(tokenPath(data))})`
+  const own = `It runs the consumers of ${app}: ${consumers.map(({ name }) => name).join(', ')}. In another terminal:
+
+  ${setToken}
+  npx evenkeel status --url ${url}`
+  return `Evenkeel is listening on ${url}, with its store ${database ? 'on PostgreSQL' : `in ${data}`}.
+
+${app ? own : stockCommands(url, setToken)}
+
+${url}/openapi.json describes every route. Ctrl-C stops the server.
+`
+}
+
+function stockCommands(url: string, setToken: string): string {
   const event = {
     specversion: '1.0',
     source: '/branches/LEEDS',
@@ -13,12 +31,7 @@ export function welcome(url: string, { data, database, token }: Place): string {
     subject: 'TEA-250',
     data: { branch: 'LEEDS', delta: 50 },
   }
-  const setToken = token
-    ? '# with EVENKEEL_TOKEN set to your token'
-    : `export EVENKEEL_TOKEN=$(cat ${shellWord(tokenPath(data))})`
-  return `Evenkeel is listening on ${url}, with its store ${database ? 'on PostgreSQL' : `in ${data}`}.
-
-These add made-up stock. Try them in another terminal:
+  return `These add made-up stock. Try them in another terminal:
 
   ${setToken}
   curl -sS -w '\\n' ${url}/v1/events -H "Authorization: Bearer $EVENKEEL_TOKEN" \\
@@ -26,10 +39,7 @@ These add made-up stock. Try them in another terminal:
     -d '${JSON.stringify(event)}'
   npx evenkeel import ${sample('opening-count.csv')} --as counts --url ${url}
   npx evenkeel import ${sample('till-sales.csv')} --as sales --url ${url}
-  npx evenkeel stock --url ${url}
-
-${url}/openapi.json describes every route. Ctrl-C stops the server.
-`
+  npx evenkeel stock --url ${url}`
 }
 
 function sample(name: string): string {

@@ -1,3 +1,4 @@
+import type { RaisedAlert } from './alerts/alert.js'
 import type { Consumer } from './consumer/consumer.js'
 import { EvenkeelError } from './errors.js'
 import type { Stream } from './event/stream.js'
@@ -7,10 +8,20 @@ export interface App {
   readonly streams: readonly Stream[]
   /** An event's type decides its stream. */
   readonly streamOfType: ReadonlyMap<string, Stream>
+  readonly onAlert: AppDefinition['onAlert']
+}
+
+export interface AppDefinition {
+  consumers: readonly Consumer[]
+  /**
+   * Called, by one of the processes that run the consumer, when a key needs an operator or a record
+   * is set aside. If it throws, it is called again a minute later.
+   */
+  onAlert?: (alert: RaisedAlert) => unknown
 }
 
 /** Gathers the consumers that run together. */
-export function defineApp({ consumers }: { consumers: readonly Consumer[] }): App {
+export function defineApp({ consumers, onAlert }: AppDefinition): App {
   if (!consumers?.length) throw new EvenkeelError('invalid-definition', 'An app needs at least one consumer.')
   const streams = [...new Set(consumers.flatMap((consumer) => consumer.streams))]
   const types = streams.flatMap((stream) => Object.keys(stream.events).map((type) => [type, stream] as const))
@@ -27,7 +38,7 @@ export function defineApp({ consumers }: { consumers: readonly Consumer[] }): Ap
     'streams have the event type',
     types.map(([type]) => type),
   )
-  return { consumers, streams, streamOfType: new Map(types) }
+  return { consumers, streams, streamOfType: new Map(types), onAlert }
 }
 
 function checkUnique(what: string, names: string[]): void {

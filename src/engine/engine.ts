@@ -1,20 +1,22 @@
 import type { App } from './app.js'
-import { type Conflict, listConflicts } from './consumer/conflicts.js'
 import type { Consumer } from './consumer/consumer.js'
 import { type JournalBatch, readJournal } from './consumer/journal.js'
-import type { Registered } from './consumer/registration.js'
-import { startWorker, type Worker } from './consumer/worker.js'
+import { findConsumer, type Registered } from './consumer/registration.js'
+import { listSetAside, type SetAsideKind, type SetAsideRecord } from './consumer/set-aside.js'
 import type { Database, Sql } from './database/database.js'
 import { Store } from './database/store.js'
 import { EvenkeelError } from './errors.js'
 import type { EventIdentity } from './event/envelope.js'
 import type { CloudEvent } from './intake/accept.js'
+import { caughtUp } from './intake/catching-up.js'
 import { Intake } from './intake/intake.js'
 import { Progress, type WaitOptions } from './intake/progress.js'
 import type { EventResult } from './intake/result.js'
 import type { Log } from './log/log.js'
 import type { Logger } from './logger.js'
+import { Parking } from './parking/parking.js'
 import { readStatus, type Status } from './status.js'
+import { startWorker, type Worker } from './worker/worker.js'
 
 export interface EngineParts {
   app: App
@@ -32,6 +34,8 @@ export class Engine {
   readonly migrated: readonly string[]
   /** Resolves if the engine cannot go on: its disk failed, or a newer release migrated the store. */
   readonly halted: Promise<EvenkeelError>
+  /** The parked keys, and the operator's decisions about them. */
+  readonly parked: Parking
 
   readonly #parts: EngineParts
   readonly #store: Store
@@ -63,6 +67,7 @@ export class Engine {
     this.#log = parts.openLog(this.#store)
     this.#progress = new Progress(this.#store, consumers)
     this.#intake = new Intake(app, consumers, this.#store, this.#log, this.#progress)
+    this.parked = new Parking(this.#store, consumers, this.#progress, (work) => this.#call(work))
   }
 
   /** Starts the consumers in this process, unless they run already. */
@@ -70,7 +75,7 @@ export class Engine {
     this.#consuming ??= this.#call(async () => {
       const around = { store: this.#store, log: this.#log, logger: this.#parts.logger }
       for (const registered of this.#parts.consumers)
-        this.#workers.push(await startWorker(around, registered))
+        this.#workers.push(await startWorker(around, registered, this.app))
     })
     return this.#consuming
   }
@@ -88,25 +93,28 @@ export class Engine {
     return this.#call(() => this.#intake.outcome(event))
   }
 
-  /** For each identity, whether a consumer has applied or refused it. One lookup serves them all. */
+  /** For each identity, whether a consumer has taken it in, whatever came of it. One lookup serves them all. */
   settled(events: readonly EventIdentity[]): Promise<boolean[]> {
     return this.#call(() => this.#intake.settled(events))
   }
 
-  /** Waits until all that was acknowledged before this call is settled, and says whether it is. */
+  /** Waits until all that was acknowledged before this call is settled or stuck, as `lag` counts it, and says whether it is. */
   catchUp({ waitMs = 30_000, signal }: WaitOptions = {}): Promise<boolean> {
     return this.#call(async () => {
       const ends = (await this.#log.ends()).filter(({ stream }) =>
         this.app.streams.some(({ name }) => name === stream),
       )
-      return this.#progress.waitFor(ends, { waitMs, signal })
+      return this.#progress.until(caughtUp(this.#store, this.#parts.consumers, ends), { waitMs, signal })
     })
   }
 
   /** Runs read-only queries in which a consumer's tables have their plain names. */
   read<T>(consumer: Consumer, query: (sql: Sql) => Promise<T>): Promise<T> {
     return this.#call(() =>
-      this.#store.transaction(query, { scope: this.#registered(consumer), readOnly: true }),
+      this.#store.transaction(query, {
+        scope: findConsumer(this.#parts.consumers, consumer),
+        readOnly: true,
+      }),
     )
   }
 
@@ -118,15 +126,18 @@ export class Engine {
     const { after = 0, limit = 20, key } = page
     return this.#call(() =>
       this.#store.transaction((sql) =>
-        readJournal(sql, this.#registered(consumer).id, { after, limit, key }),
+        readJournal(sql, findConsumer(this.#parts.consumers, consumer).id, { after, limit, key }),
       ),
     )
   }
 
-  /** A page of the events that reused an identity, oldest first. */
-  conflicts({ after = 0, limit = 100 }: { after?: number; limit?: number } = {}): Promise<Conflict[]> {
+  /** A page of the records of one kind that are kept and not applied, oldest first. */
+  setAside(
+    kind: SetAsideKind,
+    { after = 0, limit = 100 }: { after?: number; limit?: number } = {},
+  ): Promise<SetAsideRecord[]> {
     const ids = this.#parts.consumers.map(({ id }) => id)
-    return this.#call(() => this.#store.transaction((sql) => listConflicts(sql, ids, after, limit)))
+    return this.#call(() => this.#store.transaction((sql) => listSetAside(sql, ids, kind, { after, limit })))
   }
 
   status(): Promise<Status> {
@@ -164,11 +175,5 @@ export class Engine {
     } finally {
       this.#calls.delete(call)
     }
-  }
-
-  #registered(consumer: Consumer): Registered {
-    const registered = this.#parts.consumers.find(({ name }) => name === consumer.name)
-    if (registered) return registered
-    throw new EvenkeelError('invalid-option', `Consumer ${consumer.name} is not part of this app.`)
   }
 }

@@ -19,6 +19,9 @@ export type ErrorCode =
   | 'migration-failed'
   | 'transaction-misused'
   | 'handler-timeout'
+  | 'unknown-consumer'
+  | 'not-parked'
+  | 'wrong-action'
   | 'engine-stopped'
 
 /** The event, and the field of it, that an error is about. */

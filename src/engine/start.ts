@@ -1,29 +1,42 @@
+import type pg from 'pg'
 import type { App } from './app.js'
-import { type Registered, register } from './consumer/registration.js'
+import { checkOwnStore, type Registered, register } from './consumer/registration.js'
 import type { Database } from './database/database.js'
-import { openPostgresql } from './database/postgresql.js'
+import { borrowPool, openPostgresql } from './database/postgresql.js'
 import { migrateEngine, setUp } from './database/store.js'
 import { Engine } from './engine.js'
 import { EvenkeelError } from './errors.js'
 import { createPartitions, postgresqlLog } from './log/postgresql-log.js'
 import { defaultLogger, type Logger } from './logger.js'
 
-export type EngineOptions = (
+/** One of the three ways to name a store. */
+export type StoreOptions =
   | {
       /** The URL of a PostgreSQL database, which any number of processes may share. */
       database: string
+      pool?: undefined
+      data?: undefined
+    }
+  | {
+      /** Your own `pg` pool on such a database. The engine borrows its connections, and leaves it open. */
+      pool: pg.Pool
+      database?: undefined
       data?: undefined
     }
   | {
       /** The directory of an embedded database, for one process. It is made if it is missing. */
       data: string
       database?: undefined
+      pool?: undefined
     }
-) & {
+
+export type EngineOptions = StoreOptions & {
   /** False leaves the consumers to other processes, or to a later `engine.consume()`. */
   consume?: boolean
   /** False refuses a store that needs migrating. An empty one is set up either way. */
   upgrade?: boolean
+  /** False refuses to add this app's consumers to a store that holds another's. */
+  share?: boolean
   /** How long after a process dies the others take over its partitions. Default 10,000. */
   leaseMs?: number
   /** Default: warnings and errors as JSON lines on standard error. */
@@ -32,7 +45,7 @@ export type EngineOptions = (
 
 /** Opens the store, migrates it, and starts the app's consumers. */
 export async function startEngine(app: App, options: EngineOptions): Promise<Engine> {
-  const { consume = true, upgrade = true, leaseMs = 10_000, logger = defaultLogger() } = options
+  const { consume = true, upgrade = true, share = true, leaseMs = 10_000, logger = defaultLogger() } = options
   if (!(leaseMs >= 500 && leaseMs <= 3_600_000)) {
     throw new EvenkeelError('invalid-option', `leaseMs must be from 500 to 3,600,000, found ${leaseMs}.`)
   }
@@ -40,6 +53,7 @@ export async function startEngine(app: App, options: EngineOptions): Promise<Eng
   let engine: Engine | undefined
   try {
     const migrated = await setUp(database, (sql) => migrateEngine(sql, upgrade))
+    if (!share) await setUp(database, (sql) => checkOwnStore(sql, app.consumers))
     const partitions = await setUp(database, (sql) => createPartitions(sql, app.streams))
     const consumers: Registered[] = []
     for (const consumer of app.consumers) {
@@ -63,11 +77,14 @@ export async function startEngine(app: App, options: EngineOptions): Promise<Eng
   }
 }
 
-async function openDatabase({ database, data }: EngineOptions, logger: Logger): Promise<Database> {
-  if (database && data === undefined) return openPostgresql(database, logger)
-  if (data && database === undefined) {
-    const { openEmbedded } = await import('./database/embedded/embedded.js')
-    return openEmbedded(data, logger)
+async function openDatabase({ database, pool, data }: EngineOptions, logger: Logger): Promise<Database> {
+  if ([database, pool, data].filter((option) => option !== undefined).length === 1) {
+    if (database) return openPostgresql(database, logger)
+    if (pool) return borrowPool(pool, logger)
+    if (data) return (await import('./database/embedded/embedded.js')).openEmbedded(data, logger)
   }
-  throw new EvenkeelError('invalid-option', 'Give either database, a PostgreSQL URL, or data, a directory.')
+  throw new EvenkeelError(
+    'invalid-option',
+    'Give one of database, a PostgreSQL URL; pool, a pg pool; or data, a directory.',
+  )
 }

@@ -1,91 +1,139 @@
-import { recentConflicts } from './consumer/conflicts.js'
-import type { Alert } from './consumer/consumer.js'
-import { readPositions, type StoredPosition } from './consumer/positions.js'
+import type { RaisedAlert } from './alerts/alert.js'
+import { engineAlerts, ownAlerts } from './alerts/current.js'
+import type { Mode } from './consumer/consumer.js'
+import { type Finding, readFindings } from './consumer/findings.js'
+import { readPositions } from './consumer/positions.js'
 import type { Registered } from './consumer/registration.js'
 import { onlyRow, type Sql } from './database/database.js'
-import { isFatal, type Store } from './database/store.js'
-import { hasCode, messageOf } from './errors.js'
-import { quote } from './event/text.js'
+import type { Store } from './database/store.js'
 import { type Log, offsetsByPartition, partitionName } from './log/log.js'
+import type { ParkingReason } from './parking/queue.js'
 
-const CONFLICT_ALERT_DAYS = 7
+const HOTTEST_KEYS = 10
+/** The hottest keys are judged by at most this many batches, within the last minute. */
+const RECENT_BATCHES = 1000
 
-type Counts = Record<'applied' | 'refused' | 'repeats' | 'conflicts', number>
+type Counts = Record<
+  'applied' | 'refused' | 'repeats' | 'conflicts' | 'stale' | 'discarded' | 'deadLetters',
+  number
+>
 
 export interface ConsumerStatus extends Counts {
   name: string
-  /** Events in the log that it has not settled. */
+  mode: Mode
+  /** Events that it has not read, or has throttled. */
   lag: number
   /** Processes that run it now. */
   workers: number
+  /** How many keys are parked for each reason. */
+  parked: Record<ParkingReason, number>
+  /** Empty under `enforce`. */
+  findings: Finding[]
+}
+
+export interface HotKey {
+  consumer: string
+  key: string
+  /** Its events in the latest batches. It is a floor, since a batch notes only its five busiest keys. */
+  handled: number
+  /** Its events that are throttled. */
+  waiting: number
 }
 
 export interface Status {
   store: 'embedded' | 'postgresql'
-  /** 0 when every consumer has settled all that was acknowledged. */
+  /** 0 when all that was acknowledged is settled, or parked for a reason other than `throttled`. */
   lag: number
-  /** Keys that wait for an operator. No key is parked under `arrival` ordering: a failure stops its partition. */
+  /** Parked keys, whatever the reason. */
   parked: number
-  alerts: (Alert & { consumer: string })[]
+  alerts: RaisedAlert[]
+  /** The ten keys with the most events handled lately or throttled. */
+  hotKeys: HotKey[]
   consumers: ConsumerStatus[]
 }
 
 export async function readStatus(store: Store, log: Log, consumers: readonly Registered[]): Promise<Status> {
-  // Positions before ends, so that lag is never understated.
+  // Positions before ends and before queues, so that lag is never understated.
   const positions = await store.transaction((sql) => readPositions(sql, consumers))
   const ends = offsetsByPartition(await log.ends())
   const workers = await log.workers()
 
-  const status: Status = { store: store.kind, lag: 0, parked: 0, alerts: [], consumers: [] }
+  const status: Status = { store: store.kind, lag: 0, parked: 0, alerts: [], hotKeys: [], consumers: [] }
   for (const registered of consumers) {
-    const { id, name } = registered
-    const own = positions.filter(({ consumerId }) => consumerId === id)
-    const behind = (position: StoredPosition) => (ends.get(partitionName(position)) ?? 0) - position.offset
-    const lag = own.reduce((sum, position) => sum + behind(position), 0)
-    const alerts = [
-      ...own.filter(({ failure }) => failure).map((position) => stoppedAlert(position, behind(position))),
-      ...(await store.transaction((sql) => conflictAlerts(sql, id))),
-      ...(await ownAlerts(store, registered)),
-    ]
-    const counts = await store.transaction((sql) => readCounts(sql, id))
+    const { id, name, consumer } = registered
+    const { queues, counts, findings, alerts, hotKeys } = await store.transaction(
+      async (sql) => ({
+        queues: await countQueues(sql, registered),
+        counts: await readCounts(sql, id),
+        findings: consumer.mode === 'enforce' ? [] : await readFindings(sql, id),
+        alerts: await engineAlerts(sql, registered),
+        hotKeys: await readHotKeys(sql, id),
+      }),
+      { readOnly: true, snapshot: true },
+    )
+    const { throttledEvents, ...parked } = queues
+    const lag = positions
+      .filter(({ consumerId }) => consumerId === id)
+      .reduce(
+        (sum, position) => sum + (ends.get(partitionName(position)) ?? 0) - position.offset,
+        throttledEvents,
+      )
+
     status.lag += lag
-    status.alerts.push(...alerts.map((alert) => ({ consumer: name, ...alert })))
-    status.consumers.push({ name, lag, workers: workers.get(name) ?? 0, ...counts })
+    status.parked += parked.gap + parked.reset + parked.failed + parked.throttled
+    for (const alert of [...alerts, ...(await ownAlerts(store, registered))])
+      status.alerts.push({ consumer: name, ...alert })
+    for (const hot of hotKeys) status.hotKeys.push({ consumer: name, ...hot })
+    status.consumers.push({
+      name,
+      mode: consumer.mode,
+      lag,
+      workers: workers.get(name) ?? 0,
+      ...counts,
+      parked,
+      findings,
+    })
   }
+  status.hotKeys.sort((a, b) => b.handled + b.waiting - a.handled - a.waiting).splice(HOTTEST_KEYS)
   return status
 }
 
 async function readCounts(sql: Sql, consumerId: number): Promise<Counts> {
   return onlyRow(
     await sql<Counts>`
-      select applied::float8, refused::float8, repeats::float8, conflicts::float8
+      select applied::float8, refused::float8, repeats::float8, conflicts::float8, stale::float8, discarded::float8,
+             dead_letters::float8 as "deadLetters"
       from evenkeel.consumers where id = ${consumerId}`,
   )
 }
 
-function stoppedAlert(position: StoredPosition, count: number): Alert {
-  const subject = partitionName(position)
-  const message = `Partition ${subject} has been stopped since ${position.failingSince?.toISOString()}. ${position.failure}`
-  return { kind: 'partition-stopped', subject, count, message }
+type QueueCounts = Record<ParkingReason | 'throttledEvents', number>
+
+async function countQueues(sql: Sql, { id, streams }: Registered): Promise<QueueCounts> {
+  return onlyRow(
+    await sql<QueueCounts>`
+      select count(*) filter (where reason = 'gap')::int as gap,
+             count(*) filter (where reason = 'reset')::int as reset,
+             count(*) filter (where reason = 'failed')::int as failed,
+             count(*) filter (where reason = 'throttled')::int as throttled,
+             coalesce(sum(waiting) filter (where reason = 'throttled' and stream = any(${streams}::text[])), 0)::float8
+               as "throttledEvents"
+      from evenkeel.queues where consumer_id = ${id}`,
+  )
 }
 
-async function conflictAlerts(sql: Sql, consumerId: number): Promise<Alert[]> {
-  const latest = await recentConflicts(sql, consumerId, CONFLICT_ALERT_DAYS)
-  if (!latest) return []
-  const { count, source, id } = latest
-  const message = `Events that reused an identity for other content in the last ${CONFLICT_ALERT_DAYS} days: ${count}. They are kept, not applied. The latest is ${quote(id)} from ${quote(source)}.`
-  return [{ kind: 'conflict', count, message }]
-}
-
-/** A fault in a consumer's own query must not hide the rest of the status. */
-async function ownAlerts(store: Store, registered: Registered): Promise<Alert[]> {
-  const { alerts } = registered.consumer
-  try {
-    return alerts ? await store.transaction(alerts, { scope: registered, readOnly: true }) : []
-  } catch (error) {
-    if (isFatal(error) || hasCode(error, 'database-unavailable')) throw error
-    return [
-      { kind: 'alerts-failed', message: `The consumer's alerts could not be read: ${messageOf(error)}` },
-    ]
-  }
+function readHotKeys(sql: Sql, consumerId: number): Promise<Omit<HotKey, 'consumer'>[]> {
+  return sql<Omit<HotKey, 'consumer'>>`
+    select key, sum(handled)::float8 as handled, sum(waiting)::float8 as waiting
+    from (
+      select key collate "C", value::int as handled, 0 as waiting
+      from (
+        select processed_at, hottest from evenkeel.journal where consumer_id = ${consumerId}
+        order by position desc limit ${RECENT_BATCHES}
+      ) recent, json_each_text(hottest)
+      where processed_at > now() - interval '1 minute'
+      union all
+      select key, 0, waiting from evenkeel.queues where reason = 'throttled' and consumer_id = ${consumerId}
+    ) keys
+    group by key order by sum(handled + waiting) desc, key limit ${HOTTEST_KEYS}`
 }

@@ -8,6 +8,7 @@ import type { Api } from './api.js'
 type Operations = Record<string, { requestBody?: object; responses?: Record<string, object> }>
 
 const text = { type: 'string' }
+const whole = { type: ['integer', 'string'] }
 
 const problem = {
   description: 'A problem (RFC 9457). After 429 or 503, send again when `Retry-After` says.',
@@ -60,6 +61,10 @@ function eventsBody(app: App): object {
     oneOf: app.streams.flatMap((stream) =>
       Object.entries(stream.events).map(([type, schema]) => ({
         title: type,
+        description: stream.upcasters
+          .get(type)
+          ?.map(({ from, note }) => `From dataversion ${from} to ${from + 1}: ${note}`)
+          .join('\n\n'),
         type: 'object',
         required: [
           'specversion',
@@ -68,6 +73,7 @@ function eventsBody(app: App): object {
           'type',
           'subject',
           ...(stream.requireTime.includes(type) ? ['time'] : []),
+          ...(stream.ordering === 'version' ? ['aggregateversion'] : []),
         ],
         properties: {
           specversion: { const: '1.0' },
@@ -76,6 +82,11 @@ function eventsBody(app: App): object {
           type: { const: type },
           subject: text,
           time: { ...text, format: 'date-time' },
+          ...(stream.ordering === 'version' && { aggregateversion: whole, aggregateepoch: whole }),
+          dataversion: {
+            ...whole,
+            description: `\`data\` is shown as of version ${(stream.upcasters.get(type)?.length ?? 0) + 1}. Default 1.`,
+          },
           data: jsonSchemaOf(schema),
         },
       })),

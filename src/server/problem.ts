@@ -19,6 +19,10 @@ export class Problem extends Error {
 const STATUS_OF: Partial<Record<ErrorCode, number>> = {
   'malformed-json': 400,
   'invalid-event': 400,
+  'invalid-option': 400,
+  'unknown-consumer': 404,
+  'not-parked': 404,
+  'wrong-action': 409,
   'limit-exceeded': 413,
   'unsupported-media-type': 415,
   overloaded: 429,

@@ -10,7 +10,9 @@ import { shedOverload } from './overload.js'
 import { Problem, sendProblem } from './problem.js'
 import { eventRoutes } from './routes/events.js'
 import { healthRoutes } from './routes/health.js'
-import { operatorRoutes } from './routes/operator.js'
+import { parkedRoutes } from './routes/parked.js'
+import { setAsideRoutes } from './routes/set-aside.js'
+import { statusRoutes } from './routes/status.js'
 import { closeGracefully } from './shutdown.js'
 import { Waits } from './waits.js'
 
@@ -31,6 +33,8 @@ export async function createServer(
   const server: Api = fastify({
     loggerInstance: logger.child({}, { level: logger.level === 'silent' ? 'silent' : 'warn' }),
     bodyLimit: limits.requestBytes,
+    // Room for the longest key in a path, percent-encoded.
+    routerOptions: { maxParamLength: 9 * limits.keyCharacters },
     requestTimeout: 120_000,
     return503OnClosing: false,
     frameworkErrors: sendProblem,
@@ -58,7 +62,9 @@ export async function createServer(
       requireToken(api, tokens)
       shedOverload(api)
       await api.register(async (intake: Api) => eventRoutes(intake, engine, waits))
-      operatorRoutes(api, engine, waits)
+      await api.register(async (parked: Api) => parkedRoutes(parked, engine, waits))
+      statusRoutes(api, engine, waits)
+      setAsideRoutes(api, engine)
       routes?.(api, engine)
     },
     { prefix: '/v1' },

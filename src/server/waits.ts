@@ -13,9 +13,10 @@ export class Waits {
     request: FastifyRequest,
     reply: FastifyReply,
     work: (wait: WaitOptions) => Promise<T>,
+    unaskedMs = 0,
   ): Promise<T> {
     const asked = /(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)/i.exec(String(request.headers.prefer ?? ''))?.[1]
-    const waitMs = Math.min(Number(asked ?? 0), LONGEST_WAIT_SECONDS) * 1000
+    const waitMs = asked ? Math.min(Number(asked), LONGEST_WAIT_SECONDS) * 1000 : unaskedMs
     if (waitMs === 0) return work({ waitMs })
 
     const wait = new AbortController()

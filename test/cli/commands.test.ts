@@ -38,7 +38,7 @@ test('a command finds the server by its URL or by its data directory, and does w
 
   await server.kill()
   expect(await json(['status', ...flags(store)])).toMatchObject({
-    consumers: [{ applied: 2001, workers: 0 }],
+    consumers: [{ applied: 2001, workers: 0 }, { name: 'orders' }, { name: 'products' }],
   })
 })
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { nextBatchLimit } from '#dist/engine/consumer/pace'
 import { shareCalls } from '#dist/engine/intake/shared-calls'
 import { fairShares } from '#dist/engine/log/shares'
+import { nextBatchLimit } from '#dist/engine/worker/pace'
 import { note, notesApp, range, seen } from '../support/notes-app.mjs'
 import { embeddedStore, start } from '../support/stores.js'
 
@@ -23,14 +23,14 @@ test('a batch is filled from every waiting partition, the short ones in full', (
 })
 
 test('batches shrink to about 100 ms of handler time, and grow back by doubling', () => {
-  expect(nextBatchLimit(1000, { handled: 1000, handlerMs: 2000 }, false)).toBe(50)
-  expect(nextBatchLimit(50, { handled: 50, handlerMs: 1 }, false)).toBe(100)
-  expect(nextBatchLimit(4000, { handled: 1, handlerMs: 3 }, false)).toBe(4000)
+  expect(nextBatchLimit(1000, { settled: 1000, handlerMs: 2000 }, false)).toBe(50)
+  expect(nextBatchLimit(50, { settled: 50, handlerMs: 1 }, false)).toBe(100)
+  expect(nextBatchLimit(4000, { settled: 1, handlerMs: 3 }, false)).toBe(4000)
 })
 
 test('bulk batches stay worthwhile, unless that would take seconds', () => {
-  expect(nextBatchLimit(1000, { handled: 1000, handlerMs: 2000 }, true)).toBe(500)
-  expect(nextBatchLimit(500, { handled: 500, handlerMs: 15_000 }, true)).toBe(100)
+  expect(nextBatchLimit(1000, { settled: 1000, handlerMs: 2000 }, true)).toBe(500)
+  expect(nextBatchLimit(500, { settled: 500, handlerMs: 15_000 }, true)).toBe(100)
 })
 
 test('a deep partition gets its turn even when a batch holds one event', async () => {

@@ -52,7 +52,7 @@ describeStores('Once', (newStore) => {
     const results = await engine.publish([...conflicting, conflicting[0], respelt], WAIT)
     expect(statuses(results)).toEqual([...Array(5).fill('conflict:identity-reused'), 'applied'])
     expect(await seen(engine)).toEqual([1])
-    const kept = (await engine.conflicts()).map(({ event }) => JSON.parse(event))
+    const kept = (await engine.setAside('conflict')).map(({ event }) => JSON.parse(event))
     expect(kept).toHaveLength(4)
     expect(kept).toEqual(
       expect.arrayContaining(conflicting.map((event) => ({ specversion: '1.0', ...event }))),

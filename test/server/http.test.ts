@@ -92,7 +92,7 @@ describe('POST /v1/events', () => {
     ['a movement without a time', movement('X', 1, null), 'time', /required for StockMovementRecorded/],
     ['a time without an offset', movement('X', 1, '2026-03-01T10:00:00'), 'time', /with an offset/],
     ['a negative count', count('X', -1, minutesAgo(1)), 'data.quantity', /below zero/],
-    ['a newer dataversion', request('X', 1, { dataversion: 2 }), 'dataversion', /must be 1/],
+    ['a newer dataversion', request('X', 1, { dataversion: 2 }), 'dataversion', /2 is newer than 1/],
     ['65 levels', withData({ more: nested(63) }), 'data', /limit of 64 levels/],
   ])('names an event with %s, and stores none of the batch', async (_, invalid, field, detail) => {
     const valid = request(newSku(), 1)
@@ -113,7 +113,7 @@ describe('POST /v1/events', () => {
       `{"specversion":"1.0","data":${'['.repeat(100_000)}${']'.repeat(100_000)}}`,
       {},
       400,
-      /id is required/,
+      /source is required/,
     ],
     [
       'endless nesting in an event that is otherwise valid',

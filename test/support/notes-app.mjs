@@ -3,12 +3,17 @@
 import { defineApp, defineConsumer, defineStream, refuse } from 'evenkeel'
 import { z } from 'zod'
 
-export const notes = defineStream({
-  name: 'notes',
-  ordering: 'arrival',
-  partitions: 4,
-  events: { Noted: z.looseObject({ n: z.number(), refuse: z.string().optional() }) },
-})
+export function notesStream(overrides = {}) {
+  return defineStream({
+    name: 'notes',
+    ordering: 'arrival',
+    partitions: 4,
+    events: { Noted: z.looseObject({ n: z.number(), refuse: z.string().optional() }) },
+    ...overrides,
+  })
+}
+
+export const notes = notesStream()
 
 export const migrations = [
   {
@@ -20,7 +25,7 @@ export const migrations = [
 ]
 
 /** `after` runs once the event is written, still inside its transaction. */
-export function notesApp(after = () => {}, overrides = {}) {
+export function notesApp(after = () => {}, { onAlert, ...overrides } = {}) {
   const consumer = defineConsumer({
     name: 'notes',
     streams: [notes],
@@ -32,11 +37,39 @@ export function notesApp(after = () => {}, overrides = {}) {
     },
     ...overrides,
   })
-  return defineApp({ consumers: [consumer] })
+  return defineApp({ consumers: [consumer], onAlert })
 }
 
 export function note(n, key = 'a', more = {}) {
   return { source: '/test', id: `note-${n}`, type: 'Noted', subject: key, data: { n }, ...more }
+}
+
+/** The same on a stream that is ordered by version. */
+export function versionedApp(stream = {}, after = undefined, overrides = {}) {
+  return notesApp(after, { streams: [notesStream({ ordering: 'version', ...stream })], ...overrides })
+}
+
+/** Version `v` of a key, whose number is `v` too. */
+export function version(v, key = 'a', more = {}) {
+  return note(Number(v), key, { id: `${key}-${v}`, aggregateversion: v, ...more })
+}
+
+/** Publishes events, and says what became of each: `status` or `status:reason`. */
+export async function send(engine, ...events) {
+  const results = await engine.publish(events, { waitMs: 60_000 })
+  return results.map(({ status, reason }) => (reason ? `${status}:${reason}` : status))
+}
+
+export async function outcome(engine, event) {
+  const { status, reason } = await engine.outcome(event)
+  return reason ? `${status}:${reason}` : status
+}
+
+/** An operator's decision about one key, once the key has had its turn. */
+export async function decide(engine, action, key = 'a', more = {}) {
+  const answer = await engine.parked.decide(action, { consumer: 'notes', key, by: 'test', ...more })
+  await engine.catchUp()
+  return answer
 }
 
 /** The numbers that were applied, in the order applied. */

@@ -48,3 +48,18 @@ export const movement = (sku, delta, time = minutesAgo(1), more = {}) =>
   stockEvent('MovementRecorded', sku, { delta }, { time, ...more })
 export const count = (sku, quantity, time, more = {}) =>
   stockEvent('Counted', sku, { quantity }, { time, ...more })
+
+export function orderEvent(order, aggregateversion, type, data = {}) {
+  return {
+    specversion: '1.0',
+    source: '/shop',
+    id: randomUUID(),
+    type: `Order${type}`,
+    subject: order,
+    aggregateversion,
+    data,
+  }
+}
+
+export const created = (order, version = 1) =>
+  orderEvent(order, version, 'Created', { branch: 'a', lines: [{ sku: 'tea', quantity: 1.5 }] })

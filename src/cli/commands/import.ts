@@ -46,6 +46,11 @@ export const importCommand = withClientOptions(
         'Another import brought some of the same rows at the same time. Each counts once. If they are other sales, GET /v1/conflicts lists them.',
       )
     }
+    if (reports.some(({ parked }) => parked > 0)) {
+      throw new CommandError(
+        'Some rows wait behind a failed event, and will apply after it. "evenkeel parked" lists their SKUs.',
+      )
+    }
     if (reports.some(({ refused }) => refused > 0)) {
       throw new CommandError("Some counts were refused, because by the store's clock they are in the future.")
     }
@@ -86,6 +91,7 @@ function describe(report: ImportReport): string {
     [report.skipped, 'of quantity 0 skipped'],
     [report.refused, 'refused'],
     [report.conflicts, 'in conflict'],
+    [report.parked, 'parked'],
   ]
   const notes: [number, string][] = [
     [report.absorbed, "dated before a later count, which leave today's levels as they are"],

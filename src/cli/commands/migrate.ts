@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
-import { databaseOption, dataOption, EvenkeelCommand, jsonOption, placeOf } from '../options.js'
+import { loadApp } from '../app-file.js'
+import { appOption, databaseOption, dataOption, EvenkeelCommand, jsonOption, placeOf } from '../options.js'
 import { print, printJson } from '../output.js'
 import { openStore, stderrLogger } from '../store.js'
 
@@ -7,9 +8,12 @@ export const migrateCommand = new EvenkeelCommand('migrate')
   .description("bring the store's tables up to date, as serve does when it starts")
   .addOption(dataOption())
   .addOption(databaseOption())
+  .addOption(appOption())
   .addOption(jsonOption())
   .action(async ({ json }: { json?: boolean }, command: Command) => {
-    const engine = await openStore(placeOf(command), { upgrade: true, logger: stderrLogger('warn') })
+    const place = placeOf(command)
+    const { app } = await loadApp(place.app)
+    const engine = await openStore(app, place, { upgrade: true, share: true, logger: stderrLogger('warn') })
     await engine.stop()
     const { migrated } = engine
     if (json) await printJson({ migrated })

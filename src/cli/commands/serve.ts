@@ -1,10 +1,10 @@
 import type { AddressInfo } from 'node:net'
 import { type Command, InvalidArgumentError } from 'commander'
 import { type Api, createServer } from 'evenkeel/server'
-import { retailRoutes } from '../../retail/app.js'
+import { loadApp } from '../app-file.js'
 import { announce, ensureToken, newToken, withdrawAnnouncement } from '../data-files.js'
 import { CommandError } from '../failure.js'
-import { databaseOption, dataOption, EvenkeelCommand, placeOf, tokenOption } from '../options.js'
+import { appOption, databaseOption, dataOption, EvenkeelCommand, placeOf, tokenOption } from '../options.js'
 import { print } from '../output.js'
 import { openStore, stderrLogger } from '../store.js'
 import { welcome } from '../welcome.js'
@@ -13,18 +13,21 @@ import { welcome } from '../welcome.js'
 const STOP_WITHIN_MS = 25_000
 
 export const serveCommand = new EvenkeelCommand('serve')
-  .description('run the stock service')
+  .description('run the stock service, or your own app')
   .addOption(dataOption())
   .addOption(databaseOption())
   .option('--host <host>', 'address to listen on', parseHost, '127.0.0.1')
   .option('--port <port>', 'port to listen on; 0 takes a free one', parsePort, 8080)
+  .addOption(appOption())
   .addOption(tokenOption())
   .action(serve)
 
 async function serve({ host, port }: { host: string; port: number }, command: Command): Promise<void> {
   const place = placeOf(command)
+  const { app, routes } = await loadApp(place.app)
   const logger = stderrLogger('info')
-  const engine = await openStore(place, { upgrade: true, logger })
+  // A forgotten --app must not set the stock service to work on a user's streams.
+  const engine = await openStore(app, place, { upgrade: true, share: place.app !== undefined, logger })
   // `on`, not `once`: under npm, one Ctrl-C arrives twice.
   const signalled = new Promise<undefined>((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => resolve(undefined))
@@ -34,11 +37,11 @@ async function serve({ host, port }: { host: string; port: number }, command: Co
   try {
     const localToken = newToken()
     const tokens = [place.token ?? ensureToken(place.data), localToken]
-    server = await createServer(engine, { tokens, routes: retailRoutes, logger })
+    server = await createServer(engine, { tokens, routes, logger })
     const url = await listen(server, host, port)
     if (!place.database) announce(place.data, { url, token: localToken })
     await engine.consume()
-    await print(welcome(url, place))
+    await print(welcome(url, place, app))
 
     const failure = await Promise.race([signalled, engine.halted])
     if (failure) throw failure

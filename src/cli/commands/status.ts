@@ -1,25 +1,50 @@
 import type { Command } from 'commander'
-import type { Status } from 'evenkeel'
+import { quote, type Status } from 'evenkeel'
 import { withClient } from '../connect.js'
-import { EvenkeelCommand, existingPlaceOf, withClientOptions } from '../options.js'
-import { number, print, printJson, table } from '../output.js'
+import { appOption, EvenkeelCommand, existingPlaceOf, withClientOptions } from '../options.js'
+import { number, plain, print, printJson, table } from '../output.js'
 
 export const statusCommand = withClientOptions(
   new EvenkeelCommand('status').description('show lag, alerts and counts'),
-).action(async ({ json }: { json?: boolean }, command: Command) => {
-  const status = await withClient(existingPlaceOf(command), (client) => client.status())
-  await (json ? printJson(status) : print(describe(status)))
-})
+)
+  .addOption(appOption())
+  .action(async ({ json }: { json?: boolean }, command: Command) => {
+    const status = await withClient(existingPlaceOf(command), (client) => client.status())
+    await (json ? printJson(status) : print(describe(status)))
+  })
 
-function describe({ store, lag, parked, alerts, consumers }: Status): string {
-  const counts = consumers.map(({ name, lag, workers, applied, refused, repeats, conflicts }) => [
-    name,
-    ...[lag, workers, applied, refused, repeats, conflicts].map(number),
-  ])
+function describe({ store, lag, parked, alerts, hotKeys, consumers }: Status): string {
+  const counts = consumers.map(
+    ({ name, lag, workers, parked, applied, refused, repeats, stale, conflicts }) => {
+      const keys = Object.values(parked).reduce((sum, count) => sum + count)
+      return [name, ...[lag, workers, keys, applied, refused, repeats, stale, conflicts].map(number)]
+    },
+  )
+  const hottest = hotKeys.slice(0, 5).map(({ consumer, key, handled, waiting }) => {
+    const throttled = waiting > 0 ? `, ${number(waiting)} throttled` : ''
+    return `${quote(key)} (${consumer}, ${number(handled)} handled${throttled})`
+  })
+  const findings = consumers
+    .filter(({ mode }) => mode !== 'enforce')
+    .map(({ name, mode, findings }) => {
+      const rows = findings.map(({ stream, kind, count, example }) => [stream, kind, number(count), example])
+      const report =
+        rows.length > 0
+          ? `:\n${table([['STREAM', 'FINDING', 'COUNT', 'LATEST'], ...rows], 4)}`
+          : ' nothing.\n'
+      return `Consumer ${name} is in ${mode} mode, and has found${report}`
+    })
   return [
     `Store: ${store}. Lag: ${number(lag)}. Parked: ${number(parked)}. Alerts: ${number(alerts.length)}.\n`,
-    table([['CONSUMER', 'LAG', 'WORKERS', 'APPLIED', 'REFUSED', 'REPEATS', 'CONFLICTS'], ...counts], 1),
-    // A handler's error can quote an event, and so hold a terminal's control codes.
-    ...alerts.map(({ kind, message }) => `${kind}: ${message.replace(/\p{Cc}/gu, ' ')}\n`),
+    table(
+      [
+        ['CONSUMER', 'LAG', 'WORKERS', 'PARKED', 'APPLIED', 'REFUSED', 'REPEATS', 'STALE', 'CONFLICTS'],
+        ...counts,
+      ],
+      1,
+    ),
+    ...(hottest.length > 0 ? [`${plain(`Hottest keys: ${hottest.join(', ')}`)}\n`] : []),
+    ...findings,
+    ...alerts.map(({ kind, message }) => `${kind}: ${plain(message)}\n`),
   ].join('\n')
 }

@@ -1,12 +1,11 @@
 import { type Command, InvalidArgumentError } from 'commander'
 import { stringify } from 'csv-stringify/sync'
 import type { Engine } from 'evenkeel'
-import type { Page } from 'evenkeel/server'
 import type { StockLevel } from '../../retail/stock/levels.js'
 import type { Client } from '../client.js'
 import { withClient } from '../connect.js'
 import { EvenkeelCommand, existingPlaceOf, withClientOptions } from '../options.js'
-import { number, print, table } from '../output.js'
+import { asJson, asTable, type Format, number, printPages } from '../output.js'
 
 interface Options {
   sku?: string
@@ -18,9 +17,6 @@ interface Options {
 }
 
 const COLUMNS = ['sku', 'branch', 'onHand', 'reserved', 'available', 'inTransit'] as const
-
-/** Each format writes one page of the list, so a long list never has to fit in memory. */
-type Format = (levels: StockLevel[], page: { first: boolean; last: boolean }) => string
 
 export const stockCommand = withClientOptions(
   new EvenkeelCommand('stock')
@@ -35,14 +31,13 @@ export const stockCommand = withClientOptions(
     await applyWaitingEvents(client, engine)
     const { sku, branch, asOf, negative } = options
     const format =
-      options.csv && command.getOptionValueSource('json') !== 'cli' ? asCsv : options.json ? asJson : asTable
-    let after: string | undefined
-    do {
-      const query = { sku, branch, asOf, negative: negative ? 'true' : undefined, limit: '1000', after }
-      const { items, next } = (await client.call<Page<StockLevel>>('stock', { query })).body
-      if (!(await print(format(items, { first: !after, last: !next })))) return
-      after = next ?? undefined
-    } while (after)
+      options.csv && command.getOptionValueSource('json') !== 'cli'
+        ? asCsv
+        : options.json
+          ? asJson
+          : asLevelTable
+    const query = { sku, branch, asOf, negative: negative ? 'true' : undefined }
+    await printPages(client.pages<StockLevel>('stock', query), format)
   }),
 )
 
@@ -55,6 +50,9 @@ function notEmpty(text: string): string {
 /** A server that was stopped may have left acknowledged events behind, and the levels should count them. */
 async function applyWaitingEvents(client: Client, engine: Engine | undefined): Promise<void> {
   const { lag, consumers } = await client.status()
+  const failed = consumers.find(({ name }) => name === 'stock')?.parked.failed
+  if (failed)
+    console.error(`SKUs whose levels lack parked events: ${number(failed)}. "evenkeel parked" lists them.`)
   if (lag === 0) return
   if (engine && consumers.some(({ workers }) => workers === 0)) {
     console.error(`Applying ${number(lag)} waiting events first`)
@@ -65,18 +63,16 @@ async function applyWaitingEvents(client: Client, engine: Engine | undefined): P
   } else console.error(`${number(lag)} events are still waiting, and may be missing from these levels.`)
 }
 
-const asJson: Format = (levels, { first, last }) =>
-  `${first ? '[' : ','}${levels.map((level) => `\n  ${JSON.stringify(level)}`).join()}${last ? '\n]\n' : ''}`
-
 /** The byte-order mark makes a spreadsheet read UTF-8, and an apostrophe keeps a code from being a formula. */
-const asCsv: Format = (levels, { first }) => {
+const asCsv: Format<StockLevel> = (levels, { first }) => {
   const asText = (code: string) => (/^[=+\-@]/.test(code) ? `'${code}` : code)
   const rows = levels.map((level) => ({ ...level, sku: asText(level.sku), branch: asText(level.branch) }))
   return stringify(rows, { columns: [...COLUMNS], header: first, bom: first, quoted_match: /;/ })
 }
 
-const asTable: Format = (levels, { first }) => {
-  if (levels.length === 0) return 'No levels match.\n'
-  const header = ['SKU', 'BRANCH', 'ON HAND', 'RESERVED', 'AVAILABLE', 'IN TRANSIT']
-  return `${first ? '' : '\n'}${table([header, ...levels.map((level) => COLUMNS.map((column) => level[column]))], 2)}`
-}
+const asLevelTable = asTable<StockLevel>({
+  none: 'No levels match.',
+  header: ['SKU', 'BRANCH', 'ON HAND', 'RESERVED', 'AVAILABLE', 'IN TRANSIT'],
+  cells: (level) => COLUMNS.map((column) => level[column]),
+  textColumns: 2,
+})

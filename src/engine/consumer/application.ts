@@ -1,44 +1,110 @@
 import type { Sql } from '../database/database.js'
+import { parseEnvelope } from '../event/envelope.js'
+import type { Event } from '../event/event.js'
 import { toEvent, validateData } from '../event/reading.js'
-import type { Event } from '../event/stream.js'
-import type { Incoming } from './admission.js'
-import { callHandler } from './handler.js'
-import { recordRefusals } from './inbox.js'
-import type { JournalEntry } from './journal.js'
-import { lockKeys } from './keys.js'
-import type { Registered } from './registration.js'
+import { within } from '../within.js'
+import type { Consumer } from './consumer.js'
+import { callHandler, type Failed, type Handled } from './handler.js'
+import type { Pending } from './pending.js'
+import type { Trial } from './trial.js'
 
-/** The second half of a batch: locks the keys, runs the handler, and records its outcomes. */
+/** Batches are sized for 100 ms. One that proves far slower leaves the rest to the keys' queues. */
+const GIVE_WAY_AFTER_MS = 300
+
+/** A part that failed: the events of the failing call, and how many had gone well before them. */
+interface FailedPart extends Failed {
+  suspects: Pending[]
+  before: number
+}
+
+/**
+ * Gives events to the handler, in order, and returns those that it got through. Each of the others
+ * failed, which `trial` then says, or follows a failure of its key, or was not reached in time.
+ *
+ * All run under one savepoint. After a failure they go in smaller parts, each under its own, so a
+ * failing event leaves no writes and its neighbours still apply.
+ */
 export async function applyEvents(
   sql: Sql,
-  { id, consumer }: Registered,
-  admitted: readonly Incoming[],
-): Promise<{ entries: JournalEntry[]; handlerMs: number }> {
-  if (admitted.length === 0) return { entries: [], handlerMs: 0 }
+  consumer: Consumer,
+  events: readonly Pending[],
+  trial: Trial,
+): Promise<Map<Pending, Handled>> {
+  const checked = new Map<Pending, Event>()
+  await checkData(consumer, events, checked, trial)
+  if (!consumer.handle && !consumer.handleBatch)
+    return new Map(events.map((event) => [event, { refusal: undefined, ms: 0 }]))
 
-  const events: Event[] = []
-  for (const incoming of admitted) {
-    const data = validateData(incoming)
-    events.push(
-      toEvent(incoming, (data instanceof Promise ? await data : data).value, incoming.record.ingestedMicros),
-    )
+  const handled = new Map<Pending, Handled>()
+  const giveWayAt = performance.now() + GIVE_WAY_AFTER_MS
+  const late = () => performance.now() > giveWayAt
+
+  async function run(part: Pending[]): Promise<Handled[] | FailedPart> {
+    const outcomes: Handled[] = []
+    for (const suspects of consumer.handleBatch ? [part] : part.map((event) => [event])) {
+      trial.suspect(suspects, handled.size + outcomes.length)
+      const result = await callHandler(
+        consumer,
+        suspects.map((event) => checked.get(event) as Event),
+        sql,
+      )
+      if (!Array.isArray(result)) return { ...result, suspects, before: outcomes.length }
+      outcomes.push(...result)
+      if (late()) break
+    }
+    return outcomes
   }
-  await lockKeys(sql, id, new Set(admitted.map(({ key }) => key)))
 
-  const started = performance.now()
-  const refusals = await callHandler(consumer, events, sql)
-  const handlerMs = performance.now() - started
+  let rest: readonly Pending[] = trial.untilFailures(events).slice(0, trial.allowance)
+  let size = rest.length
+  let progressed = false
+  if (size > 0) await sql`savepoint evenkeel_part`
+  while (rest.length > 0 && !(progressed && late())) {
+    const part = rest.slice(0, size)
+    const result = await run(part)
+    if (Array.isArray(result)) {
+      for (const [index, outcome] of result.entries()) handled.set(part[index] as Pending, outcome)
+      rest = rest.slice(result.length)
+      size *= 2
+      progressed = true
+      if (rest.length === 0) break
+      await sql`release savepoint evenkeel_part`
+      await sql`savepoint evenkeel_part`
+    } else {
+      await sql`rollback to savepoint evenkeel_part`
+      const { suspects, before, contended, error } = result
+      const culprit = part.length === 1 || (suspects.length === 1 && !contended) ? suspects[0] : undefined
+      if (culprit) trial.failures.set(culprit.identity, error)
+      size = culprit ? Math.max(1, before) : Math.ceil(part.length / 2)
+      progressed ||= culprit === part[0]
+      await checkData(consumer, part.slice(0, before + suspects.length), checked, trial)
+      rest = trial.untilFailures(rest)
+    }
+  }
+  trial.suspect([...handled.keys()], 0)
+  return handled
+}
 
-  const entries = admitted.map(({ stream, key, record, identity }, index) => ({
-    stream: stream.name,
-    key,
-    record,
-    identity,
-    refusal: refusals[index],
-  }))
-  const refused = entries.filter(
-    (entry): entry is typeof entry & { refusal: string } => entry.refusal !== undefined,
-  )
-  await recordRefusals(sql, id, refused)
-  return { entries, handlerMs }
+/** Makes the events that a handler sees. An invalid one fails without a call. */
+async function checkData(
+  { timeoutMs }: Consumer,
+  events: readonly Pending[],
+  checked: Map<Pending, Event>,
+  trial: Trial,
+): Promise<void> {
+  for (const event of events) {
+    if (trial.failures.has(event.identity)) continue
+    try {
+      // A call that was rolled back may have changed the objects that it was given.
+      const fresh =
+        trial.repeated || checked.has(event)
+          ? { ...event, envelope: parseEnvelope(event.record.value) }
+          : event
+      const data = validateData(fresh)
+      const { value } = data instanceof Promise ? await within(timeoutMs, 'The validator', () => data) : data
+      checked.set(event, toEvent(fresh, value, event.record.ingestedMicros))
+    } catch (error) {
+      trial.failures.set(event.identity, error)
+    }
+  }
 }

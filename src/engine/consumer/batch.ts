@@ -1,37 +1,69 @@
-import type { Store } from '../database/store.js'
+import type { Sql } from '../database/database.js'
+import { isFatal, type Store } from '../database/store.js'
 import { DEFAULT_TIMEOUT_MS } from '../database/transaction.js'
-import type { Slice } from '../log/log.js'
-import { admitBatch, readIncoming } from './admission.js'
+import { hasCode } from '../errors.js'
+import type { Queue } from '../parking/queue.js'
 import { applyEvents } from './application.js'
-import { writeJournal } from './journal.js'
+import { conclude, eventsToApply } from './conclusion.js'
+import { findingOf } from './findings.js'
+import type { Handled } from './handler.js'
+import type { Pending } from './pending.js'
 import type { Registered } from './registration.js'
+import { writeSettlement } from './settlement.js'
+import { Trial } from './trial.js'
+import type { Work } from './work.js'
 
 export interface BatchReport {
-  handled: number
+  turns: number
+  handled: ReadonlyMap<Pending, Handled>
   handlerMs: number
-  conflicts: number
+  /** The events that were meant for the handler, and that it did not get to. */
+  unreached: number
+  queues: Queue[]
+  trial: Trial
 }
 
 /**
- * Settles the slices in one transaction: position, inbox, the handler's writes and the journal
- * commit together or not at all. The engine's statements do not grow in number with the batch.
- * Locks are always taken in one order: positions, identities, keys, the journal's counter.
+ * Settles one batch in one transaction: position, inbox, the handler's writes, the queues and the
+ * journal commit together or not at all. The engine's statements do not grow in number with the batch.
+ * The events of a key that `isHot` join its queue instead of going to the handler.
  */
-export function settleBatch(
+export async function settleBatch(
   store: Store,
   registered: Registered,
-  slices: readonly Slice[],
+  load: (sql: Sql) => Promise<Work>,
+  isHot: (key: string) => boolean = () => false,
 ): Promise<BatchReport> {
-  const { id, consumer } = registered
-  const incoming = readIncoming(consumer.streams, slices)
-  return store.transaction(
-    async (sql) => {
-      const { batch, apply, repeats, conflicts } = await admitBatch(sql, id, slices, incoming)
-      const { entries, handlerMs } = await applyEvents(sql, registered, apply)
-      await writeJournal(sql, id, batch, entries, { repeats: repeats.length, conflicts: conflicts.length })
-      return { handled: entries.length, handlerMs, conflicts: conflicts.length }
-    },
-    // The handler's own timeout must come first, or a slow handler would look like an outage.
-    { scope: registered, timeoutMs: Math.max(DEFAULT_TIMEOUT_MS, 2 * consumer.timeoutMs) },
-  )
+  const { consumer } = registered
+  const trial = new Trial()
+
+  async function settle(sql: Sql): Promise<BatchReport> {
+    const work = await load(sql)
+    const planned = eventsToApply(work.turns)
+    const offered = planned.filter(({ ignored, key }) => !ignored && !isHot(key))
+
+    const started = performance.now()
+    const handled = await applyEvents(sql, consumer, offered, trial)
+    const handlerMs = performance.now() - started
+
+    const conclusion = conclude(work.turns, handled, trial.failures)
+    const applied = planned.filter((event) => conclusion.verdicts.get(event) === 'apply')
+    // Only a consumer without a handler gets through an invalid event.
+    for (const event of applied)
+      if (trial.failures.has(event.identity)) conclusion.findings.push(findingOf('invalid', event))
+
+    const queues = await writeSettlement(sql, registered, work, conclusion, applied, handled)
+    const unreached = Math.max(0, trial.untilFailures(offered).length - handled.size)
+    return { turns: work.turns.length, handled, handlerMs, unreached, queues, trial }
+  }
+
+  // The handler's own timeout must come first, or a slow handler would look like an outage.
+  const timeoutMs = Math.max(DEFAULT_TIMEOUT_MS, 2 * consumer.timeoutMs)
+  for (;;) {
+    try {
+      return await store.transaction(settle, { scope: registered, timeoutMs })
+    } catch (error) {
+      if (isFatal(error) || hasCode(error, 'database-unavailable') || !trial.blame(error)) throw error
+    }
+  }
 }

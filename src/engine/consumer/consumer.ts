@@ -1,24 +1,27 @@
+import type pg from 'pg'
+import type { Alert } from '../alerts/alert.js'
 import type { Sql } from '../database/database.js'
 import { checkMigrations, type Migration } from '../database/migration-files.js'
 import { EvenkeelError } from '../errors.js'
-import type { Event, EventOf, Stream } from '../event/stream.js'
+import type { Event } from '../event/event.js'
+import type { EventOf, Stream } from '../event/stream.js'
+import { quote } from '../event/text.js'
 import { checkName } from '../names.js'
+import { completeRetryPolicy, type RetryPolicy } from '../parking/retry-policy.js'
 import type { Refusal } from './outcome.js'
 
 export interface HandlerContext {
   /** The batch's transaction. What it writes commits with the inbox, or not at all. */
   readonly sql: Sql
+  /** The same transaction for a query builder, such as Drizzle or Kysely. */
+  readonly client: pg.PoolClient
 }
 
-/** Something that an operator should look at. It is listed in the status for as long as it holds. */
-export interface Alert {
-  /** A stable name, such as `negative-stock`. */
-  kind: string
-  message: string
-  /** What it is about: a partition, a key, a branch. */
-  subject?: string
-  count?: number
-}
+/**
+ * How much a consumer enforces. `observe` applies every record in log order and counts what would
+ * have been different. `deduplicate` also drops repeats. `enforce` also keeps each stream's ordering.
+ */
+export type Mode = 'observe' | 'deduplicate' | 'enforce'
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a handler without a return statement must fit
 type Returns<T> = T | void | Promise<T | void>
@@ -29,51 +32,69 @@ type HandleBatch<E> = (
   context: HandlerContext,
 ) => Returns<readonly (Refusal | undefined)[]>
 
-export type ConsumerDefinition<Streams extends readonly Stream[]> = {
-  /** Its inbox, positions and tables are stored under this name. A new name starts from the beginning. */
-  name: string
-  streams: Streams
-  /** Makes the consumer own its tables. Without migrations it writes to tables that already exist. */
-  migrations?: readonly Migration[]
-  /** How long the handler may take over one batch. Default 30,000. */
-  timeoutMs?: number
-  /** Reads the consumer's tables for the alerts that hold now. */
-  alerts?: (sql: Sql) => Promise<Alert[]>
-} & (
+type Handlers<E> =
   | {
       /** Called for each new event in turn. Returns nothing, or `refuse(reason)`. */
-      handle: Handle<EventOf<Streams[number]>>
+      handle: Handle<E>
       handleBatch?: never
     }
   | {
       /** Called with many new events, each key's in order. Returns nothing, or an outcome for each. */
-      handleBatch: HandleBatch<EventOf<Streams[number]>>
+      handleBatch: HandleBatch<E>
       handle?: never
     }
-)
+  | { mode: 'observe'; handle?: never; handleBatch?: never }
 
-export type Consumer = {
+export type ConsumerDefinition<Streams extends readonly Stream[], Ignored extends string = never> = {
+  /** Its inbox, positions and tables are stored under this name. A new name starts from the beginning. */
+  name: string
+  streams: Streams
+  /** Default `enforce`. */
+  mode?: Mode
+  /** Types that the handler does not get, whether its streams know them or not. Each still uses up its version. */
+  ignore?: readonly Ignored[]
+  /** Makes the consumer own its tables. Without migrations it writes to tables that already exist. */
+  migrations?: readonly Migration[]
+  /** How long one call of the handler may take. Default 10,000. */
+  timeoutMs?: number
+  retry?: Partial<RetryPolicy>
+  /** Reads the consumer's tables for the alerts that hold now. */
+  alerts?: (sql: Sql) => Promise<Alert[]>
+} & Handlers<Exclude<EventOf<Streams[number]>, { type: NoInfer<Ignored> }>>
+
+export interface Consumer {
   readonly name: string
   readonly streams: readonly Stream[]
+  readonly mode: Mode
+  readonly ignore: readonly string[]
   readonly migrations?: readonly Migration[]
   readonly timeoutMs: number
+  readonly retry: RetryPolicy
   readonly alerts?: (sql: Sql) => Promise<Alert[]>
-} & ({ handle: Handle<Event>; handleBatch?: never } | { handleBatch: HandleBatch<Event>; handle?: never })
+  readonly handle?: Handle<Event>
+  readonly handleBatch?: HandleBatch<Event>
+}
 
 /** Declares a consumer: the streams that it reads, and the handler that applies their events. */
-export function defineConsumer<const Streams extends readonly Stream[]>(
-  definition: ConsumerDefinition<Streams>,
+export function defineConsumer<const Streams extends readonly Stream[], const Ignored extends string = never>(
+  definition: ConsumerDefinition<Streams, Ignored>,
 ): Consumer {
-  const { name, streams, migrations, timeoutMs = 30_000 } = definition
+  const { name, streams, mode = 'enforce', ignore = [], migrations, timeoutMs = 10_000 } = definition
   const invalid = (problem: string) => new EvenkeelError('invalid-definition', `Consumer ${name} ${problem}.`)
 
   checkName('consumer', name)
   if (!streams?.length) throw invalid('must read at least one stream')
-  if (!definition.handle === !definition.handleBatch) throw invalid('needs either handle or handleBatch')
+  if (!['observe', 'deduplicate', 'enforce'].includes(mode))
+    throw invalid(`must have the mode 'observe', 'deduplicate' or 'enforce', found ${quote(mode)}`)
+  const handlers = [definition.handle, definition.handleBatch].filter(Boolean).length
+  if (handlers > 1 || (handlers === 0 && mode !== 'observe'))
+    throw invalid('needs either handle or handleBatch')
+  if (!Array.isArray(ignore)) throw invalid('needs a list of event types as ignore')
   if (!Number.isInteger(timeoutMs) || timeoutMs < 1 || timeoutMs > 3_600_000) {
     throw invalid('must have a timeoutMs from 1 to 3,600,000')
   }
   if (migrations) checkMigrations(`Consumer ${name}`, migrations)
+  const retry = completeRetryPolicy(definition.retry ?? {}, invalid)
   // The streams' validators make sure that the handler gets only the events of its type.
-  return { ...definition, timeoutMs } as unknown as Consumer
+  return { ...definition, mode, ignore, timeoutMs, retry } as unknown as Consumer
 }

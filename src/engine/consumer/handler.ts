@@ -1,46 +1,55 @@
 import type { Sql } from '../database/database.js'
+import { sqlStateOf } from '../database/outage.js'
 import { EvenkeelError } from '../errors.js'
-import type { Event } from '../event/stream.js'
+import type { Event } from '../event/event.js'
+import { within } from '../within.js'
 import type { Consumer } from './consumer.js'
-import { lend } from './loan.js'
+import { Loan } from './loan.js'
 import { Refusal } from './outcome.js'
 
-/** Gives the events to the consumer's handler, and returns each one's reason for refusal, if it has one. */
+const DEADLOCK = '40P01'
+
+/** What the handler made of one event, and how long it took over it. */
+export interface Handled {
+  refusal: string | undefined
+  ms: number
+}
+
+/** A call that threw. Its writes are still to be rolled back. */
+export interface Failed {
+  error: unknown
+  /** It lost a deadlock, which says nothing against its events. */
+  contended: boolean
+}
+
+/** Makes one call of the consumer's handler: `handleBatch` with the events, or `handle` with the only one. Throws if it times out. */
 export async function callHandler(
   consumer: Consumer,
-  events: readonly Event[],
+  events: Event[],
   sql: Sql,
-): Promise<(string | undefined)[]> {
-  const loan = lend(sql)
-  const context = { sql: loan.sql }
-  let timer: NodeJS.Timeout | undefined
-  let timedOut = false
-  const timeout = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => {
-      timedOut = true
-      reject(new EvenkeelError('handler-timeout', `The handler took longer than ${consumer.timeoutMs} ms.`))
-    }, consumer.timeoutMs)
-  })
-
-  const run = async (): Promise<readonly unknown[]> => {
-    if (consumer.handleBatch) return checked(await consumer.handleBatch([...events], context), events.length)
-    const outcomes: unknown[] = []
-    for (const event of events) {
-      if (timedOut) break
-      outcomes.push(await consumer.handle(event, context))
+): Promise<Handled[] | Failed> {
+  const loan = new Loan(sql)
+  const started = performance.now()
+  const call = async (): Promise<Handled[] | Failed> => {
+    try {
+      const outcomes = consumer.handleBatch
+        ? checked(await consumer.handleBatch([...events], loan.context), events.length)
+        : [await consumer.handle?.(events[0] as Event, loan.context)]
+      loan.checkFinished()
+      const ms = (performance.now() - started) / events.length
+      return events.map((_, index) => {
+        const outcome = outcomes[index]
+        return { refusal: outcome instanceof Refusal ? outcome.reason : undefined, ms }
+      })
+    } catch (error) {
+      await loan.end()
+      return { error, contended: sqlStateOf(loan.lastError) === DEADLOCK }
     }
-    return outcomes
   }
-
   try {
-    const outcomes = await Promise.race([run(), timeout])
-    loan.giveBack()
-    return events.map((_, index) => {
-      const outcome = outcomes[index]
-      return outcome instanceof Refusal ? outcome.reason : undefined
-    })
+    return await within(consumer.timeoutMs, 'The handler', call)
   } finally {
-    clearTimeout(timer)
+    loan.end()
   }
 }
 

@@ -1,12 +1,5 @@
 import type { Sql } from '../database/database.js'
-import type { Candidate } from '../ordering/admit.js'
-
-export interface InboxEntry {
-  identity: string
-  consumerId: number
-  fingerprint: string
-  refusal: string | null
-}
+import type { Candidate } from '../ordering/repeats.js'
 
 /**
  * Claims each identity for its first candidate, as applied. Returns the fingerprints of those that
@@ -36,38 +29,34 @@ export async function claim(
   if (unclaimed.length === 0) return new Map()
 
   // A statement of its own, to see the claims that the insert waited for.
-  const taken = await findEntries(
-    sql,
-    [consumerId],
-    unclaimed.map(({ identity }) => identity),
-  )
+  // `offset 0` keeps it a probe for each identity. With stale statistics a join would scan the inbox.
+  const taken = await sql<Candidate>`
+    select replace(wanted::text, '-', '') as identity, replace(fingerprint::text, '-', '') as fingerprint
+    from unnest(${unclaimed.map(({ identity }) => identity)}::uuid[]) as wanted,
+    lateral (select * from evenkeel.inbox where identity = wanted and consumer_id = ${consumerId} offset 0) entry`
   return new Map(taken.map(({ identity, fingerprint }) => [identity, fingerprint]))
 }
 
-export async function recordRefusals(
-  sql: Sql,
-  consumerId: number,
-  refused: readonly { identity: string; refusal: string }[],
-): Promise<void> {
-  if (refused.length === 0) return
-  await sql`
-    update evenkeel.inbox i set refusal = refused.reason
-    from unnest(
-      ${refused.map(({ identity }) => identity)}::uuid[], ${refused.map(({ refusal }) => refusal)}::text[]
-    ) as refused (identity, reason)
-    where i.identity = refused.identity and i.consumer_id = ${consumerId}`
+export interface InboxUpdate {
+  identity: string
+  status: 'refused' | 'stale' | null
+  reason: string | null
 }
 
-export function findEntries(
+/** For the events that did not simply apply in the batch that claimed them. */
+export async function recordOutcomes(
   sql: Sql,
-  consumerIds: readonly number[],
-  identities: readonly string[],
-): Promise<InboxEntry[]> {
-  // `offset 0` keeps this a probe for each identity. With stale statistics a join would scan the inbox.
-  return sql<InboxEntry>`
-    select replace(wanted::text, '-', '') as identity, consumer_id as "consumerId",
-           replace(fingerprint::text, '-', '') as fingerprint, refusal
-    from unnest(${identities}::uuid[]) as wanted,
-    lateral (select * from evenkeel.inbox where identity = wanted offset 0) entry
-    where consumer_id = any(${consumerIds}::int[])`
+  consumerId: number,
+  batch: string | null,
+  updates: readonly InboxUpdate[],
+): Promise<void> {
+  if (updates.length === 0) return
+  await sql`
+    update evenkeel.inbox i set status = given.status, reason = given.reason, batch = coalesce(${batch}, batch)
+    from unnest(
+      ${updates.map(({ identity }) => identity)}::uuid[],
+      ${updates.map(({ status }) => status)}::text[],
+      ${updates.map(({ reason }) => reason)}::text[]
+    ) as given (identity, status, reason)
+    where i.identity = given.identity and i.consumer_id = ${consumerId}`
 }

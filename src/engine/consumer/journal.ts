@@ -3,12 +3,14 @@ import type { Sql } from '../database/database.js'
 import type { LogRecord } from '../log/log.js'
 import { pack, unpack } from '../pack.js'
 
-/** One event that a handler was given, with the outcome that it gave. */
+/** One event that had its turn, with the outcome that the handler gave. */
 export interface JournalEntry {
   stream: string
   key: string
   record: LogRecord
   refusal: string | undefined
+  /** The consumer ignores its type, so the handler did not get it. */
+  ignored: boolean
 }
 
 /** A committed batch. Positions count 1, 2, 3... in the order in which a consumer's batches committed. */
@@ -18,27 +20,35 @@ export interface JournalBatch {
 }
 
 /** The first packed record says this of each of the others. */
-type Header = [stream: string, key: string, ingestedMicros: number, refusal: string | null][]
+type Header = [stream: string, key: string, ingestedMicros: number, refusal: string | null, ignored: 0 | 1][]
+
+/** What a batch settled without giving it a turn. */
+export type PassedOver = Record<'repeats' | 'conflicts' | 'stale' | 'deadLetters', number>
+
+const HOTTEST_KEYS = 5
 
 /**
- * A batch's last write. The counter's row stays locked until commit, while the keys are still
- * held, so positions commit in order and agree with each key's own order.
+ * Comes near a batch's end, because the consumer's row stays locked until commit. The keys are
+ * still held then, so positions commit in order and agree with each key's own order.
  */
 export async function writeJournal(
   sql: Sql,
   consumerId: number,
   batch: string,
   entries: readonly JournalEntry[],
-  passedOver: { repeats: number; conflicts: number },
+  passedOver: PassedOver,
 ): Promise<void> {
-  const header: Header = entries.map(({ stream, key, record, refusal }) => [
+  const header: Header = entries.map(({ stream, key, record, refusal, ignored }) => [
     stream,
     key,
     record.ingestedMicros,
     refusal ?? null,
+    ignored ? 1 : 0,
   ])
   const packed = pack([Buffer.from(JSON.stringify(header)), ...entries.map(({ record }) => record.value)])
-  const keyHashes = [...new Set(entries.map(({ key }) => key))].map(keyHash)
+  const perKey = new Map<string, number>()
+  for (const { key } of entries) perKey.set(key, (perKey.get(key) ?? 0) + 1)
+  const hottest = Object.fromEntries([...perKey].sort((a, b) => b[1] - a[1]).slice(0, HOTTEST_KEYS))
   const refused = entries.filter(({ refusal }) => refusal !== undefined).length
   await sql`
     with counter as (
@@ -47,12 +57,16 @@ export async function writeJournal(
           applied = applied + ${entries.length - refused},
           refused = refused + ${refused},
           repeats = repeats + ${passedOver.repeats},
-          conflicts = conflicts + ${passedOver.conflicts}
+          conflicts = conflicts + ${passedOver.conflicts},
+          stale = stale + ${passedOver.stale},
+          dead_letters = dead_letters + ${passedOver.deadLetters}
       where id = ${consumerId}
       returning journal_position
     )
-    insert into evenkeel.journal (consumer_id, position, batch, key_hashes, entries)
-    select ${consumerId}, journal_position, ${batch}, ${keyHashes}, ${packed} from counter where ${entries.length > 0}`
+    insert into evenkeel.journal (consumer_id, position, batch, key_hashes, hottest, entries)
+    select ${consumerId}, journal_position, ${batch}, ${[...perKey.keys()].map(keyHash)},
+           ${JSON.stringify(hottest)}, ${packed}
+    from counter where ${entries.length > 0}`
 }
 
 /** The batches after a position. With a key, only its entries, so a batch may come back empty. */
@@ -74,12 +88,15 @@ export async function readJournal(
 
 function unpackEntries(packed: Buffer): JournalEntry[] {
   const [header, ...values] = unpack(packed)
-  return (JSON.parse(String(header)) as Header).map(([stream, key, ingestedMicros, refusal], index) => ({
-    stream,
-    key,
-    record: { value: values[index] as Buffer, ingestedMicros },
-    refusal: refusal ?? undefined,
-  }))
+  return (JSON.parse(String(header)) as Header).map(
+    ([stream, key, ingestedMicros, refusal, ignored], index) => ({
+      stream,
+      key,
+      record: { value: values[index] as Buffer, ingestedMicros },
+      refusal: refusal ?? undefined,
+      ignored: ignored === 1,
+    }),
+  )
 }
 
 function keyHash(key: string): number {

@@ -1,36 +1,53 @@
 import type { Sql } from '../database/database.js'
-import { sqlOf } from '../database/sql.js'
-import { EvenkeelError } from '../errors.js'
+import { misuse, sqlOf } from '../database/sql.js'
+import type { HandlerContext } from './consumer.js'
 
-/**
- * Lends a transaction's `sql` to a handler. `giveBack` throws if a statement is still under way:
- * the handler has returned without awaiting its writes, and its events must not count as applied.
- */
-export function lend(sql: Sql): { sql: Sql; giveBack(): void } {
-  let underWay = 0
-  let abandoned = false
+/** A transaction, lent for one call of a handler. */
+export class Loan {
+  readonly context: HandlerContext
+  /** The error of the last statement, if that failed. */
+  lastError: unknown
+  #state: 'open' | 'ended' | 'abandoned' = 'open'
+  #underWay = 0
+  #last: Promise<unknown> | undefined
 
-  const lent = sqlOf(<Row>(text: string, values?: unknown[]) => {
-    underWay++
-    const result = sql.query<Row>(text, values).finally(() => {
-      underWay--
-    })
-    // Code that nobody awaits has nobody to catch its error, which would end the process. It is left waiting.
-    const unlessAbandoned = () => (abandoned ? new Promise<never>(() => {}) : result)
-    const answer = result.then(unlessAbandoned, unlessAbandoned)
-    answer.catch(() => {})
-    return answer
-  })
-
-  return {
-    sql: lent,
-    giveBack() {
-      abandoned = underWay > 0
-      if (!abandoned) return
-      throw new EvenkeelError(
-        'transaction-misused',
-        'The handler returned while a statement was under way. Await every one.',
+  constructor({ client }: Sql) {
+    const sql = sqlOf((statement) => {
+      if (this.#state !== 'open') {
+        return Promise.reject(
+          misuse('This call of the handler has ended. Await every statement before returning.'),
+        )
+      }
+      this.#underWay++
+      const result = client.query(statement)
+      this.#last = result.then(
+        () => this.#finished(undefined),
+        (error: unknown) => this.#finished(error),
       )
-    },
+      // Code that nobody awaits has nobody to catch its error, which would end the process. It is left waiting.
+      return this.#last.then(() => (this.#state === 'abandoned' ? new Promise<never>(() => {}) : result))
+    })
+    this.context = { sql, client: sql.client }
+  }
+
+  /** For a handler that has returned. Throws unless its writes are all made. */
+  checkFinished(): void {
+    if (this.#underWay > 0)
+      throw misuse('The handler returned while a statement was under way. Await every one.')
+    if (this.lastError) {
+      const { message } = this.lastError as Error
+      throw misuse(`The handler went on after a statement had aborted its transaction: ${message}`)
+    }
+  }
+
+  /** Refuses any further statement. Resolves once none is under way. */
+  end(): Promise<unknown> | undefined {
+    if (this.#state === 'open') this.#state = this.#underWay > 0 ? 'abandoned' : 'ended'
+    return this.#underWay > 0 ? this.#last : undefined
+  }
+
+  #finished(error: unknown): void {
+    this.#underWay--
+    this.lastError = error
   }
 }

@@ -3,9 +3,6 @@ import type { Partition, Position, Slice } from '../log/log.js'
 
 export interface StoredPosition extends Position {
   consumerId: number
-  /** Set while the event at this position keeps failing. */
-  failure: string | null
-  failingSince: Date | null
 }
 
 /** Another process has read these records already. */
@@ -31,8 +28,7 @@ export async function readPositions(
   consumers: readonly { id: number; streams: readonly string[] }[],
 ): Promise<StoredPosition[]> {
   const rows = await sql<StoredPosition>`
-    select consumer_id as "consumerId", stream, partition, next_offset::float8 as offset,
-           failure, failing_since as "failingSince"
+    select consumer_id as "consumerId", stream, partition, next_offset::float8 as offset
     from evenkeel.positions where consumer_id = any(${consumers.map(({ id }) => id)}::int[])
     order by consumer_id, stream, partition`
   return rows.filter((row) =>
@@ -48,7 +44,7 @@ export async function advance(sql: Sql, consumerId: number, slices: readonly Sli
   const { moved, batch } = onlyRow(
     await sql<{ moved: number; batch: string }>`
       with moved as (
-        update evenkeel.positions p set next_offset = slice.until, failure = null, failing_since = null
+        update evenkeel.positions p set next_offset = slice.until
         from unnest(
           ${slices.map(({ stream }) => stream)}::text[],
           ${slices.map(({ partition }) => partition)}::int[],
@@ -58,19 +54,13 @@ export async function advance(sql: Sql, consumerId: number, slices: readonly Sli
         where (p.consumer_id, p.stream, p.partition, p.next_offset) = (${consumerId}, slice.stream, slice.partition, slice.start)
         returning 1
       )
-      select count(*)::int as moved, nextval('evenkeel.batches') as batch from moved`,
+      select count(*)::int as moved, nextval('evenkeel.batches')::text as batch from moved`,
   )
   if (moved !== slices.length) throw new PositionMoved()
   return batch
 }
 
-export async function recordFailure(
-  sql: Sql,
-  consumerId: number,
-  at: Position,
-  failure: string,
-): Promise<void> {
-  await sql`
-    update evenkeel.positions set failure = ${failure}, failing_since = coalesce(failing_since, now())
-    where (consumer_id, stream, partition, next_offset) = (${consumerId}, ${at.stream}, ${at.partition}, ${at.offset})`
+/** A number for a batch that reads nothing from the log. */
+export async function nextBatch(sql: Sql): Promise<string> {
+  return onlyRow(await sql<{ batch: string }>`select nextval('evenkeel.batches')::text as batch`).batch
 }

@@ -2,6 +2,8 @@ import pg from 'pg'
 import { onlyRow, type Sql } from '../database/database.js'
 import { pendingMigrations, runMigrations } from '../database/migrate.js'
 import type { Scope } from '../database/store.js'
+import { EvenkeelError } from '../errors.js'
+import { quote } from '../event/text.js'
 import type { Partition } from '../log/log.js'
 import type { Consumer } from './consumer.js'
 import { createPositions } from './positions.js'
@@ -11,6 +13,27 @@ import { attachViews, detachViews } from './views.js'
 export interface Registered extends Scope {
   consumer: Consumer
   streams: readonly string[]
+}
+
+export function findConsumer(consumers: readonly Registered[], wanted: Consumer | string): Registered {
+  const name = typeof wanted === 'string' ? wanted : wanted?.name
+  const registered = consumers.find((one) => one.name === name)
+  if (registered) return registered
+  const known = consumers.map((one) => one.name).join(', ')
+  throw new EvenkeelError('unknown-consumer', `This app has no consumer named ${quote(name)}, only ${known}.`)
+}
+
+/** Refuses to add consumers to a store that holds others, which this app lacks. */
+export async function checkOwnStore(sql: Sql, consumers: readonly Consumer[]): Promise<void> {
+  const stored = (await sql<{ name: string }>`select name from evenkeel.consumers order by name`).map(
+    ({ name }) => name,
+  )
+  const own = consumers.map(({ name }) => name)
+  if (own.every((name) => stored.includes(name)) || stored.every((name) => own.includes(name))) return
+  throw new EvenkeelError(
+    'database-unsuitable',
+    `This store is that of another app, with the consumers ${stored.join(', ')}. Name that app with --app, or add this one's with "evenkeel migrate".`,
+  )
 }
 
 /** Makes the store ready for a consumer, and names the migrations that it ran. */

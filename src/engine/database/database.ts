@@ -1,21 +1,30 @@
+import type pg from 'pg'
+
 /** Runs statements in one transaction, and refuses once that has ended. */
 export interface Sql {
   /** Runs one statement. Each `${value}` travels as a parameter, never as SQL. */
   <Row = Record<string, unknown>>(strings: TemplateStringsArray, ...values: unknown[]): Promise<Row[]>
   /** Runs one statement that was built elsewhere, with `$1`, `$2`... for its values. */
   query<Row = Record<string, unknown>>(text: string, values?: unknown[]): Promise<Row[]>
+  /** The same transaction for a query builder, such as Drizzle or Kysely. It has `query`, as a promise. */
+  readonly client: pg.PoolClient
 }
 
 export interface TransactionOptions {
   readOnly?: boolean
+  /** Lets all its statements see the same moment. Only for reading: locks rely on seeing the latest. */
+  snapshot?: boolean
   /** Lets `sql.query` without values run several statements, as a migration does. */
   scripts?: boolean
   /** The longest that one statement, or a pause between two, may take. 0 lifts the limit on statements. */
   timeoutMs?: number
 }
 
-/** Something that a sleeping loop, in this process or another, would like to know soon. */
-export type Hint = 'appended' | 'advanced' | 'members'
+/**
+ * Something that a sleeping loop, in this process or another, would like to know soon: a stream has
+ * new events, a consumer has parked events that are due, any has moved on, or the workers changed.
+ */
+export type Hint = `appended:${string}` | `due:${string}` | 'advanced' | 'members'
 
 /** Hints may be lost, so whoever listens for one also polls. */
 export interface Hints {

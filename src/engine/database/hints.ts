@@ -8,15 +8,16 @@ const RECONNECT_MS = 1000
 
 /** Hints within this process. */
 export class LocalHints implements Hints {
-  readonly #listeners = new Map<() => void, Hint>()
+  readonly #listeners = new Set<{ wanted: Hint; listener: () => void }>()
 
   send(hint: Hint): void {
-    for (const [listener, wanted] of this.#listeners) if (wanted === hint) listener()
+    for (const { wanted, listener } of this.#listeners) if (wanted === hint) listener()
   }
 
   listen(hint: Hint, listener: () => void): () => void {
-    this.#listeners.set(listener, hint)
-    return () => this.#listeners.delete(listener)
+    const entry = { wanted: hint, listener }
+    this.#listeners.add(entry)
+    return () => this.#listeners.delete(entry)
   }
 }
 

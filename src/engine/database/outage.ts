@@ -1,11 +1,15 @@
-import pg from 'pg'
-
 /** A lost connection, a full disk, no free connection, a shutdown, failed I/O, an idle timeout. */
 const OUTAGE = /^(080|53100|53300|57P|58|25P03)/
 const READ_ONLY = '25006'
 
 export function isOutage(error: unknown, readOnly = false): boolean {
-  const state = (error instanceof pg.DatabaseError && error.code) || ''
+  const state = sqlStateOf(error)
   // Unless it was asked for, a read-only transaction means that the primary was demoted.
   return OUTAGE.test(state) || (state === READ_ONLY && !readOnly)
+}
+
+/** Not by `instanceof`, since a user's pool may come from another copy of `pg`. */
+export function sqlStateOf(error: unknown): string {
+  const { severity, code } = Object(error) as { severity?: string; code?: string }
+  return (severity && code) || ''
 }

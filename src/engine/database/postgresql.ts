@@ -2,25 +2,35 @@ import { randomUUID } from 'node:crypto'
 import pg from 'pg'
 import { EvenkeelError, messageOf } from '../errors.js'
 import type { Logger } from '../logger.js'
-import { type Database, onlyRow } from './database.js'
+import type { Database } from './database.js'
 import { SharedHints } from './hints.js'
 import { createPool } from './pool.js'
 import { runTransaction } from './transaction.js'
 
 const OLDEST_MAJOR_VERSION = 14
+const CONNECTING = { connectionTimeoutMillis: 10_000, keepAlive: true }
 
-/** Connects to a PostgreSQL server, and checks that it can hold a store. */
+/** Connects to the PostgreSQL server at a URL. */
 export async function openPostgresql(url: string, logger: Logger): Promise<Database> {
-  const config = { connectionString: url, connectionTimeoutMillis: 10_000, keepAlive: true }
-  const address = addressOf(config)
-  const pool = createPool({ ...config, max: 10 })
-
+  checkUrl(url)
+  const pool = createPool({ ...CONNECTING, connectionString: url, max: 10 })
   try {
-    await checkServer(pool, address, logger)
+    const database = await borrowPool(pool, logger)
+    return { ...database, close: async () => void (await Promise.all([database.close(), pool.end()])) }
   } catch (error) {
     await pool.end()
     throw error
   }
+}
+
+/** Checks that the pool's server can hold a store. Closing the database leaves the pool open. */
+export async function borrowPool(pool: pg.Pool, logger: Logger): Promise<Database> {
+  if (typeof pool.connect !== 'function' || !pool.options) throw unsuitablePool()
+  // A pool hides its password from spreading.
+  const config = { ...CONNECTING, ...pool.options, password: pool.options.password }
+  const { host, port, database } = new pg.Client(config)
+  await checkServer(pool, `${host}:${port}/${database}`, logger)
+
   const id = `evenkeel-${randomUUID()}`
   const hints = new SharedHints(config, id)
   return {
@@ -28,18 +38,14 @@ export async function openPostgresql(url: string, logger: Logger): Promise<Datab
     id,
     hints,
     transaction: (work, options) => runTransaction(pool, id, work, options),
-    async close() {
-      await Promise.all([hints.close(), pool.end()])
-    },
+    close: () => hints.close(),
   }
 }
 
-/** Where the URL points, without its password. */
-function addressOf(config: { connectionString: string }): string {
+function checkUrl(url: string): void {
   try {
-    if (!/^postgres(ql)?:\/\//.test(config.connectionString)) throw new TypeError('another scheme')
-    const { host, port, database } = new pg.Client(config)
-    return `${host}:${port}/${database}`
+    if (!/^postgres(ql)?:\/\//.test(url)) throw new TypeError('another scheme')
+    new pg.Client({ connectionString: url })
   } catch (cause) {
     throw new EvenkeelError(
       'invalid-option',
@@ -48,16 +54,25 @@ function addressOf(config: { connectionString: string }): string {
   }
 }
 
+function unsuitablePool(): EvenkeelError {
+  return new EvenkeelError('invalid-option', 'pool must be a Pool of the pg package, 8.23 or later.')
+}
+
 async function checkServer(pool: pg.Pool, address: string, logger: Logger): Promise<void> {
+  const unreachable = (cause: unknown): never => {
+    const message = `Cannot connect to the database at ${address}: ${messageOf(cause)}. Check the URL and that PostgreSQL is running.`
+    throw new EvenkeelError('database-unavailable', message, { cause })
+  }
+  const client = await pool.connect().catch(unreachable)
+  client.release()
+  if (typeof client.getTransactionStatus !== 'function') throw unsuitablePool()
+
   const { rows } = await pool
-    .query<{ major: number; encoding: string; fsync: string }>(`
+    .query(`
       select current_setting('server_version_num')::int / 10000 as major,
              current_setting('server_encoding') as encoding, current_setting('fsync') as fsync`)
-    .catch((cause: unknown) => {
-      const message = `Cannot connect to the database at ${address}: ${messageOf(cause)}. Check the URL and that PostgreSQL is running.`
-      throw new EvenkeelError('database-unavailable', message, { cause })
-    })
-  const { major, encoding, fsync } = onlyRow(rows)
+    .catch(unreachable)
+  const { major, encoding, fsync } = rows[0] as { major: number; encoding: string; fsync: string }
   if (major < OLDEST_MAJOR_VERSION || encoding !== 'UTF8') {
     throw new EvenkeelError(
       'database-unsuitable',

@@ -1,7 +1,7 @@
 import type pg from 'pg'
-import { EvenkeelError } from '../errors.js'
 import { arrayLiteral } from './arrays.js'
 import { isOutage } from './outage.js'
+import { misuse } from './sql.js'
 
 /** How long a rollback waits for a running statement before the connection is dropped instead. */
 const ROLLBACK_PATIENCE_MS = 1000
@@ -18,6 +18,8 @@ export class Session {
   #state: 'open' | 'committing' | 'aborted' = 'open'
   #released = false
   #outage: Error | undefined
+  /** Why no statement may run, once that is so. */
+  #ended = 'This transaction has ended. Await every statement before returning.'
 
   /** The connection counts as lost after `silenceMs` without a statement or an answer. 0 is never. */
   constructor(client: pg.PoolClient, { readOnly, silenceMs }: { readOnly: boolean; silenceMs: number }) {
@@ -42,33 +44,26 @@ export class Session {
     return this.#outage
   }
 
-  /** Runs one statement or, as a `script`, any number without values. Resolves with the last one's rows. */
-  async query<Row>(text: string, values: unknown[] | 'script' = []): Promise<Row[]> {
-    if (!this.open) throw ended()
-    const { rows } = await this.#enqueue(async () => {
-      if (this.#state === 'aborted') throw ended()
-      const result = await this.#run(text, values)
+  /** Runs one statement or, as a `script`, any number without values. Resolves with the last one's result. */
+  async query(statement: pg.QueryConfig, script = false): Promise<pg.QueryResult> {
+    if (!this.open) throw misuse(this.#ended)
+    return this.#enqueue(async () => {
+      if (this.#state === 'aborted') throw misuse(this.#ended)
+      const result = await this.#run(statement, script)
       if (this.#client.getTransactionStatus() !== 'I') return result
       this.#state = 'aborted'
-      throw new EvenkeelError(
-        'transaction-misused',
-        'A statement ended the transaction, which only the engine may do.',
-      )
+      this.#ended = 'A statement ended the transaction, which only the engine may do.'
+      throw misuse(this.#ended)
     })
-    return rows as Row[]
   }
 
   async commit(): Promise<void> {
-    if (!this.open) throw ended()
+    if (!this.open) throw misuse(this.#ended)
     this.#state = 'committing'
     // PostgreSQL answers COMMIT with ROLLBACK, and no error, after a failed statement.
-    const { command } = await this.#enqueue(() => this.#run('commit', 'script'))
-    if (command !== 'COMMIT') {
-      throw new EvenkeelError(
-        'transaction-misused',
-        'A statement failed and its error was caught, so nothing was committed.',
-      )
-    }
+    const { command } = await this.#enqueue(() => this.#run({ text: 'commit' }, true))
+    if (command !== 'COMMIT')
+      throw misuse('A statement failed and its error was caught, so nothing was committed.')
     this.#release(false)
   }
 
@@ -79,7 +74,7 @@ export class Session {
     await this.#queue
     clearTimeout(impatience)
     try {
-      await this.#run('rollback', 'script')
+      await this.#run({ text: 'rollback' }, true)
       this.#release(false)
       return true
     } catch (error) {
@@ -89,16 +84,18 @@ export class Session {
   }
 
   #enqueue<T>(step: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(step)
+    // A rollback to a savepoint would otherwise turn a full disk into some event's failure.
+    const result = this.#queue.then(() => (this.#outage ? Promise.reject(this.#outage) : step()))
     this.#queue = result.catch(() => {})
     return result
   }
 
-  async #run(text: string, values: unknown[] | 'script'): Promise<pg.QueryResult> {
-    if (this.#released) throw this.#outage ?? ended()
+  async #run(statement: pg.QueryConfig, script: boolean): Promise<pg.QueryResult> {
+    if (this.#released) throw this.#outage ?? misuse(this.#ended)
     // The extended protocol takes one statement, so nothing can ride behind a semicolon.
-    const query =
-      values === 'script' ? { text } : { text, values: values.map(arrayLiteral), queryMode: 'extended' }
+    const query = script
+      ? statement
+      : { ...statement, values: statement.values?.map(arrayLiteral), queryMode: 'extended' }
     this.#watchdog?.refresh()
     try {
       const result: pg.QueryResult | pg.QueryResult[] = await this.#client.query(query)
@@ -125,11 +122,4 @@ export class Session {
     this.#client.off('error', this.#lose)
     this.#client.release(discard)
   }
-}
-
-function ended(): EvenkeelError {
-  return new EvenkeelError(
-    'transaction-misused',
-    'This transaction has ended. Await every statement before returning.',
-  )
 }

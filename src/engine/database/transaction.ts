@@ -3,7 +3,7 @@ import type pg from 'pg'
 import { EvenkeelError, messageOf } from '../errors.js'
 import { onlyRow, type Sql, type TransactionOptions } from './database.js'
 import { Session } from './session.js'
-import { sqlOf } from './sql.js'
+import { misuse, sqlOf } from './sql.js'
 
 export const DEFAULT_TIMEOUT_MS = 60_000
 
@@ -15,8 +15,7 @@ const current = new AsyncLocalStorage<Session>()
 /** The embedded database has one connection and would deadlock, so every mode refuses alike. */
 export function assertOutsideTransaction(): void {
   if (!current.getStore()?.open) return
-  throw new EvenkeelError(
-    'transaction-misused',
+  throw misuse(
     'The engine was called from inside one of its own transactions. Use the sql that was passed in.',
   )
 }
@@ -26,27 +25,32 @@ export async function runTransaction<T>(
   pool: pg.Pool,
   databaseId: string,
   work: (sql: Sql) => Promise<T>,
-  { readOnly = false, scripts = false, timeoutMs = DEFAULT_TIMEOUT_MS }: TransactionOptions = {},
+  {
+    readOnly = false,
+    snapshot = false,
+    scripts = false,
+    timeoutMs = DEFAULT_TIMEOUT_MS,
+  }: TransactionOptions = {},
 ): Promise<T> {
   assertOutsideTransaction()
   const client = await pool.connect().catch((error: unknown) => {
     throw unavailable(error)
   })
   const session = new Session(client, { readOnly, silenceMs: timeoutMs && timeoutMs + SILENCE_MARGIN_MS })
-  const sql = sqlOf((text, values) => session.query(text, values ?? (scripts ? 'script' : [])))
+  const sql = sqlOf((statement) => session.query(statement, scripts && !statement.values))
   let backend: Backend | undefined
   try {
     // Settings are local, which suits a pooler. Locking relies on read committed, and an
     // acknowledgement on a synchronous commit, whatever the server's defaults are.
     const begin = `
-      begin isolation level read committed ${readOnly ? 'read only' : ''};
+      begin isolation level ${snapshot ? 'repeatable read' : 'read committed'} ${readOnly ? 'read only' : ''};
       set local application_name = '${databaseId}';
       set local statement_timeout = ${timeoutMs};
       set local idle_in_transaction_session_timeout = ${timeoutMs || DEFAULT_TIMEOUT_MS};
       set local jit = off;
       select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
       select pg_backend_pid() as pid, extract(epoch from now())::text as began`
-    backend = onlyRow(await session.query<Backend>(begin, 'script'))
+    backend = onlyRow<Backend>((await session.query({ text: begin }, true)).rows)
     const result = await Promise.race([current.run(session, () => work(sql)), session.lost])
     await session.commit()
     return result

@@ -1,4 +1,6 @@
+import { isUtf8 } from 'node:buffer'
 import { EvenkeelError } from '../errors.js'
+import { parseJson } from './json.js'
 import { limits } from './limits.js'
 import { quote } from './text.js'
 import { parseTime } from './time.js'
@@ -9,7 +11,7 @@ export interface EventIdentity {
   id: string
 }
 
-/** A CloudEvent whose attributes are checked. Its data is not, yet. */
+/** A CloudEvent whose attributes are checked. Its data is not, yet, and a missing `id` is empty. */
 export interface Envelope extends EventIdentity {
   type: string
   subject: string
@@ -31,6 +33,11 @@ export function invalidField(field: string, problem: string): EvenkeelError {
   return new EvenkeelError('invalid-event', `${field} ${problem}`, { location: { field } })
 }
 
+export function parseEnvelope(record: Buffer): Envelope {
+  if (!isUtf8(record)) throw new EvenkeelError('malformed-json', 'the record is not UTF-8 text')
+  return readEnvelope(parseJson(record.toString()))
+}
+
 export function isJsonMediaType(contentType: string): boolean {
   return /^[\w.+-]+\/(?:[\w.+-]+\+)?json\s*(?:;|$)/i.test(contentType)
 }
@@ -50,7 +57,7 @@ export function readEnvelope(value: unknown): Envelope {
     throw invalidField('datacontenttype', `must be a JSON type, found ${quote(attributes.datacontenttype)}`)
   }
   return {
-    id: text(attributes, 'id'),
+    id: attributes.id == null || attributes.id === '' ? '' : text(attributes, 'id'),
     source: text(attributes, 'source'),
     type: text(attributes, 'type'),
     subject: text(attributes, 'subject'),

@@ -1,10 +1,13 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { EvenkeelError, messageOf } from '../errors.js'
+import { jsonVersion } from '../ordering/version.js'
 import { type Envelope, invalidField } from './envelope.js'
+import { type Event, occurredMicros } from './event.js'
 import { fingerprint, identityHash } from './fingerprint.js'
 import { limits } from './limits.js'
-import type { Event, Stream } from './stream.js'
+import type { Stream } from './stream.js'
 import { quote, storableText } from './text.js'
+import { upcast } from './upcasting.js'
 
 // Intake and consumers read an event through the same two steps, so what one accepts the other can apply.
 
@@ -22,7 +25,14 @@ export function identify(stream: Stream, envelope: Envelope): Identified {
   return { stream, envelope, key, identity: identityHash(envelope), fingerprint: fingerprint(envelope, key) }
 }
 
-function keyOf(stream: Stream, subject: string): string {
+/** What a consumer must have to apply an event once and in order, and does without while it only observes. */
+export function requireMetadata(stream: Stream, { id, version }: Envelope): void {
+  if (id === '') throw invalidField('id', 'is required')
+  if (stream.ordering === 'version' && version === undefined)
+    throw invalidField('aggregateversion', `is required, because stream ${stream.name} is ordered by version`)
+}
+
+export function keyOf(stream: Stream, subject: string): string {
   let key: string
   try {
     key = stream.normalizeKey(subject)
@@ -45,16 +55,14 @@ export function unknownType(type: string, known: Iterable<string>): EvenkeelErro
 export function validateData({
   stream,
   envelope,
-}: Identified): { value: unknown } | Promise<{ value: unknown }> {
+}: Pick<Identified, 'stream' | 'envelope'>): { value: unknown } | Promise<{ value: unknown }> {
   const { type } = envelope
   const schema = Object.hasOwn(stream.events, type) ? stream.events[type] : undefined
   if (!schema) throw unknownType(type, Object.keys(stream.events))
-  if (envelope.dataVersion !== 1n)
-    throw invalidField('dataversion', `must be 1, found ${envelope.dataVersion}`)
   if (envelope.timeMicros === undefined && stream.requireTime.includes(type)) {
     throw invalidField('time', `is required for ${type}`)
   }
-  const result = schema['~standard'].validate(envelope.data)
+  const result = schema['~standard'].validate(upcast(envelope, stream.upcasters.get(type)))
   return result instanceof Promise ? result.then(valid) : valid(result)
 }
 
@@ -69,9 +77,8 @@ function valid(result: StandardSchemaV1.Result<unknown>): { value: unknown } {
 }
 
 export function toEvent({ stream, envelope, key }: Identified, data: unknown, ingested: number): Event {
-  const { source, id, type, timeMicros: claimed, attributes } = envelope
-  // Nothing occurs after it is ingested.
-  const occurred = Math.min(claimed ?? ingested, ingested)
+  const { source, id, type, timeMicros: claimed, version, epoch, attributes } = envelope
+  const occurred = occurredMicros(claimed, ingested)
   return {
     stream: stream.name,
     source,
@@ -79,6 +86,8 @@ export function toEvent({ stream, envelope, key }: Identified, data: unknown, in
     type,
     key,
     data,
+    version: version === undefined ? undefined : jsonVersion(version),
+    epoch: jsonVersion(epoch),
     occurredAt: new Date(Math.floor(occurred / 1000)),
     ingestedAt: new Date(Math.floor(ingested / 1000)),
     micros: { occurred, ingested, claimed },

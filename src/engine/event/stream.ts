@@ -1,18 +1,41 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { EvenkeelError } from '../errors.js'
 import { checkName } from '../names.js'
+import type { Event } from './event.js'
+import { completeGapPolicy, type FullGapPolicy, type GapPolicy } from './gap-policy.js'
 import { quote } from './text.js'
+import { type Upcaster, upcastersProblem } from './upcasting.js'
 
-/** How a key's events are ordered. `arrival` is log order, and never discards a late event. */
-export type Ordering = 'arrival'
+/** How a key's events are ordered. */
+export type Ordering = 'version' | 'latest' | 'arrival'
 
 /** For each event type, a Standard Schema validator of its `data`. */
 export type EventSchemas = Record<string, StandardSchemaV1>
 
-export interface StreamDefinition<Schemas extends EventSchemas> {
+type OrderingOptions =
+  | {
+      /** In the order of `aggregateversion`, for state machines. An event that comes early waits. */
+      ordering: 'version'
+      /** `'any'` lets a key start at the first version seen, for a consumer that joins in mid-history. Default 1. */
+      firstVersion?: 1 | 'any'
+      gaps?: GapPolicy
+    }
+  | {
+      /** The newest wins and an older one is stale, for events that carry a whole state. */
+      ordering: 'latest'
+      /** Which time says what is newest: the sender's, or the log's. */
+      by: 'occurred' | 'ingested'
+    }
+  | {
+      /** In log order, for deltas and decisions. A late event is never discarded. */
+      ordering: 'arrival'
+    }
+
+export type StreamDefinition<Schemas extends EventSchemas> = OrderingOptions & {
   name: string
-  ordering: Ordering
   events: Schemas
+  /** For each type whose data has changed, the steps from `dataversion` 1 to the current one. */
+  upcasters?: { readonly [Type in keyof NoInfer<Schemas>]?: readonly Upcaster[] }
   /** The types that are invalid without a `time`. */
   requireTime?: readonly (keyof NoInfer<Schemas> & string)[]
   /** Gives one spelling to subjects that mean the same key. Throw to reject a subject. */
@@ -24,34 +47,15 @@ export interface StreamDefinition<Schemas extends EventSchemas> {
 export interface Stream<Schemas extends EventSchemas = EventSchemas> {
   readonly name: string
   readonly ordering: Ordering
+  /** The time that governs a `latest` stream. */
+  readonly by: 'occurred' | 'ingested' | undefined
+  readonly firstVersion: 1 | 'any'
+  readonly gaps: FullGapPolicy
   readonly events: Schemas
+  readonly upcasters: ReadonlyMap<string, readonly Upcaster[]>
   readonly requireTime: readonly string[]
   readonly normalizeKey: (subject: string) => string
   readonly partitions: number
-}
-
-/** An event as a handler sees it. */
-export interface Event<Type extends string = string, Data = unknown> {
-  readonly stream: string
-  readonly source: string
-  readonly id: string
-  readonly type: Type
-  /** The normalised `subject`. */
-  readonly key: string
-  /** What the type's validator returned. */
-  readonly data: Data
-  /** The sender's `time`, or the ingestion time where that is missing or later. */
-  readonly occurredAt: Date
-  /** When the log took the event. */
-  readonly ingestedAt: Date
-  /** Both times in microseconds since 1970, and the sender's `time` as it was claimed. */
-  readonly micros: {
-    readonly occurred: number
-    readonly ingested: number
-    readonly claimed: number | undefined
-  }
-  /** The CloudEvent as it was sent, extensions included. */
-  readonly attributes: Readonly<Record<string, unknown>>
 }
 
 /** The union of a stream's events. Testing `type` narrows `data`. */
@@ -62,15 +66,25 @@ export type EventOf<S extends Stream> =
       }[keyof Schemas & string]
     : never
 
+type Invalid = (problem: string) => Error
+
 /** Declares a stream: its event types, and the order in which a key's events apply. */
 export function defineStream<Schemas extends EventSchemas>(
   definition: StreamDefinition<Schemas>,
 ): Stream<Schemas> {
-  const { name, ordering, events, requireTime = [], partitions = 16 } = definition
-  const invalid = (problem: string) => new EvenkeelError('invalid-definition', `Stream ${name} ${problem}.`)
+  const {
+    name,
+    events,
+    upcasters,
+    requireTime = [],
+    normalizeKey = String,
+    partitions = 16,
+    ...rest
+  } = definition
+  const invalid: Invalid = (problem) => new EvenkeelError('invalid-definition', `Stream ${name} ${problem}.`)
 
   checkName('stream', name)
-  if (ordering !== 'arrival') throw invalid(`must declare ordering: 'arrival', found ${quote(ordering)}`)
+  const order = readOrdering(rest, invalid)
   if (!Number.isInteger(partitions) || partitions < 1 || partitions > 256) {
     throw invalid(`must have 1 to 256 partitions, found ${quote(partitions)}`)
   }
@@ -79,9 +93,39 @@ export function defineStream<Schemas extends EventSchemas>(
   for (const [type, schema] of schemas) {
     if (!schema?.['~standard']) throw invalid(`needs a Standard Schema validator for ${type}`)
   }
-  for (const type of requireTime) {
-    if (!Object.hasOwn(events, type))
-      throw invalid(`requires a time of ${type}, which is not among its events`)
+  const lifts = new Map(Object.entries(upcasters ?? {}) as [string, readonly Upcaster[]][])
+  for (const type of [...requireTime, ...lifts.keys()]) {
+    if (!Object.hasOwn(events, type)) throw invalid(`names ${type}, which is not among its events`)
+    const problem = upcastersProblem(lifts.get(type) ?? [])
+    if (problem) throw invalid(`needs, for ${type}, ${problem}`)
   }
-  return { name, ordering, events, requireTime, partitions, normalizeKey: definition.normalizeKey ?? String }
+  return { name, ...order, events, upcasters: lifts, requireTime, partitions, normalizeKey }
+}
+
+const OPTIONS_OF = new Map([
+  ['version', ['firstVersion', 'gaps']],
+  ['latest', ['by']],
+  ['arrival', []],
+])
+
+function readOrdering(
+  {
+    ordering,
+    ...options
+  }: Pick<Stream, 'ordering'> & Partial<Pick<Stream, 'by' | 'firstVersion'> & { gaps: GapPolicy }>,
+  invalid: Invalid,
+): Pick<Stream, 'ordering' | 'by' | 'firstVersion' | 'gaps'> {
+  const known = OPTIONS_OF.get(ordering)
+  if (!known)
+    throw invalid(`must declare ordering: 'version', 'latest' or 'arrival', found ${quote(ordering)}`)
+  for (const [option, value] of Object.entries(options)) {
+    if (value !== undefined && !known.includes(option))
+      throw invalid(`has the option ${option}, which is unknown under ${ordering} ordering`)
+  }
+  const { by, firstVersion = 1, gaps = {} } = options
+  if (ordering === 'latest' && by !== 'occurred' && by !== 'ingested')
+    throw invalid(`must declare which time is the latest, by: 'occurred' or 'ingested', found ${quote(by)}`)
+  if (firstVersion !== 1 && firstVersion !== 'any')
+    throw invalid(`must have a firstVersion of 1 or 'any', found ${quote(firstVersion)}`)
+  return { ordering, by, firstVersion, gaps: completeGapPolicy(gaps, invalid) }
 }

@@ -8,3 +8,8 @@ export function quote(value: unknown): string {
   const text = JSON.stringify(value) ?? 'nothing'
   return text.length > 80 ? `${text.slice(0, 77).toWellFormed()}...` : text
 }
+
+/** Names an event in a message. */
+export function describeEvent({ type, id, source }: { type: string; id: string; source: string }): string {
+  return `${quote(type)} ${quote(id)} from ${quote(source)}`
+}

@@ -3,7 +3,7 @@ import { EvenkeelError } from '../errors.js'
 import { type EventIdentity, readEnvelope } from '../event/envelope.js'
 import { parseJson } from '../event/json.js'
 import { limits } from '../event/limits.js'
-import { identify, unknownType, validateData } from '../event/reading.js'
+import { identify, requireMetadata, unknownType, validateData } from '../event/reading.js'
 import { quote } from '../event/text.js'
 import type { NewRecord } from '../log/log.js'
 
@@ -27,6 +27,7 @@ export interface Accepted extends NewRecord, EventIdentity {
 /** Checks every event, given as an object or as JSON text. The first invalid one throws, by name. */
 export async function acceptEvents(app: App, events: Iterable<CloudEvent | string>): Promise<Accepted[]> {
   const accepted: Accepted[] = []
+  const enforced = new Set(app.consumers.flatMap(({ mode, streams }) => (mode === 'enforce' ? streams : [])))
   let bytes = 0
   for (const [index, event] of withinCount(events).entries()) {
     let parsed: unknown
@@ -43,6 +44,7 @@ export async function acceptEvents(app: App, events: Iterable<CloudEvent | strin
       const envelope = readEnvelope(parsed)
       const stream = app.streamOfType.get(envelope.type)
       if (!stream) throw unknownType(envelope.type, app.streamOfType.keys())
+      if (enforced.has(stream)) requireMetadata(stream, envelope)
       const identified = identify(stream, envelope)
       const data = validateData(identified)
       if (data instanceof Promise) await data

@@ -1,5 +1,4 @@
 import type { App } from '../app.js'
-import { findEntries, type InboxEntry } from '../consumer/inbox.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Store } from '../database/store.js'
 import { EvenkeelError } from '../errors.js'
@@ -7,9 +6,10 @@ import type { EventIdentity } from '../event/envelope.js'
 import { identityHash } from '../event/fingerprint.js'
 import { limits } from '../event/limits.js'
 import type { Log, NewRecord, Position } from '../log/log.js'
-import { acceptEvents, type CloudEvent } from './accept.js'
-import type { Progress, WaitOptions } from './progress.js'
-import { type EventResult, outcomeOf } from './result.js'
+import { type Accepted, acceptEvents, type CloudEvent } from './accept.js'
+import { type Entry, findEntries } from './entries.js'
+import { type Progress, passing, type WaitOptions } from './progress.js'
+import { type Answer, type EventResult, outcomeOf } from './result.js'
 import { shareCalls } from './shared-calls.js'
 
 const MOST_PENDING_BYTES = 8 * limits.requestBytes
@@ -21,7 +21,7 @@ export class Intake {
   readonly #progress: Progress
   readonly #consumers: readonly Registered[]
   readonly #append: (records: readonly NewRecord[]) => Promise<Position[]>
-  readonly #entriesOf: (identities: readonly string[]) => Promise<InboxEntry[][]>
+  readonly #entriesOf: (identities: readonly string[]) => Promise<Entry[][]>
   #pendingBytes = 0
 
   constructor(app: App, consumers: readonly Registered[], store: Store, log: Log, progress: Progress) {
@@ -37,7 +37,7 @@ export class Intake {
 
     const consumerIds = consumers.map(({ id }) => id)
     this.#entriesOf = shareCalls(async (identities: string[]) => {
-      const found = new Map(identities.map((identity) => [identity, [] as InboxEntry[]]))
+      const found = new Map(identities.map((identity) => [identity, [] as Entry[]]))
       const entries = await store.transaction((sql) => findEntries(sql, consumerIds, [...found.keys()]))
       for (const entry of entries) found.get(entry.identity)?.push(entry)
       return identities.map((identity) => found.get(identity) ?? [])
@@ -47,16 +47,10 @@ export class Intake {
   async publish(events: Iterable<CloudEvent | string>, options: WaitOptions): Promise<EventResult[]> {
     const accepted = await acceptEvents(this.#app, events)
     const positions = await this.#appendWithinBounds(accepted)
-
-    let entries: InboxEntry[][] = []
-    if (options.waitMs) {
-      await this.#progress.waitFor(positions, options)
-      // The events are durable by now, so a failure to look them up must not read as a failure to store them.
-      entries = await this.#entriesOf(accepted.map(({ identity }) => identity)).catch(() => [])
-    }
+    const entries = options.waitMs ? await this.#awaitEntries(accepted, positions, options) : []
     return accepted.map(({ source, id, stream, fingerprint }, index) => {
-      const answers = this.#answers(stream, entries[index] ?? [])
-      return answers ? { source, id, ...outcomeOf(answers, fingerprint) } : { source, id, status: 'queued' }
+      const answers = this.#answers(stream, entries[index] ?? [], fingerprint)
+      return answers ? { source, id, ...outcomeOf(answers) } : { source, id, status: 'queued' }
     })
   }
 
@@ -72,7 +66,30 @@ export class Intake {
   }
 
   async settled(events: readonly EventIdentity[]): Promise<boolean[]> {
-    return (await this.#entriesOf(events.map(identityHash))).map((entries) => entries.length > 0)
+    return (await this.#entriesOf(events.map(identityHash))).map((entries) =>
+      entries.some(({ fingerprint }) => fingerprint),
+    )
+  }
+
+  /** Waits until the events are read and none is throttled, and returns their entries as they are then. */
+  async #awaitEntries(
+    events: readonly Accepted[],
+    positions: Position[],
+    options: WaitOptions,
+  ): Promise<Entry[][]> {
+    const identities = events.map(({ identity }) => identity)
+    const throttled = (entries: Entry[] = []) => entries.some(({ status }) => status === 'queued')
+    const deadline = performance.now() + (options.waitMs ?? 0)
+    let inTime = await this.#progress.until(passing(positions), options)
+    for (;;) {
+      // The events are durable by now, so a failure to look them up must not read as a failure to store them.
+      const entries = await this.#entriesOf(identities).catch(() => [])
+      // Looking up only the last one keeps a large request's wait cheap.
+      const last = identities[entries.findLastIndex(throttled)]
+      if (!inTime || !last) return entries
+      const rest = { ...options, waitMs: deadline - performance.now() }
+      inTime = await this.#progress.until(async () => !throttled((await this.#entriesOf([last]))[0]), rest)
+    }
   }
 
   async #appendWithinBounds(records: readonly NewRecord[]): Promise<Position[]> {
@@ -91,11 +108,20 @@ export class Intake {
     }
   }
 
-  /** The entries of the consumers that read the stream, once every one of them has one. */
-  #answers(stream: string, entries: readonly InboxEntry[]): InboxEntry[] | undefined {
+  /**
+   * The answers of the consumers that read the stream, once every one of them has one. With
+   * `fingerprint` they are about that content, which may not be the content that claimed the identity.
+   */
+  #answers(stream: string, entries: readonly Entry[], fingerprint?: string): Answer[] | undefined {
     const answers = this.#consumers
       .filter(({ streams }) => streams.includes(stream))
-      .map(({ id }) => entries.find(({ consumerId }) => consumerId === id))
+      .map(({ id, consumer }): Answer | undefined => {
+        const entry = entries.find(({ consumerId }) => consumerId === id)
+        const differs = fingerprint && entry?.fingerprint && entry.fingerprint !== fingerprint
+        return differs && consumer.mode !== 'observe'
+          ? { status: 'conflict', reason: 'identity-reused' }
+          : entry
+      })
     return answers.every((answer) => answer !== undefined) ? answers : undefined
   }
 }

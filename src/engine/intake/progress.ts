@@ -14,16 +14,15 @@ export interface WaitOptions {
   signal?: AbortSignal
 }
 
+/** Whether a wait is over. `slowest` reads the positions, once for all who ask in a round. */
+export type Condition = (slowest: () => Promise<Map<string, Position>>) => Promise<boolean>
+
 interface Waiter {
-  /** The positions not yet passed. Shrinks as the consumers move on. */
-  ahead: Set<Position>
-  finish(): void
+  condition: Condition
+  finish(met: boolean): void
 }
 
-/**
- * Waits for the consumers to pass places in the log, whichever process they run in. One reader
- * serves all who wait.
- */
+/** Waits for the consumers to get somewhere, whichever process they run in. One loop serves all who wait. */
 export class Progress {
   readonly #store: Store
   readonly #consumers: readonly Registered[]
@@ -43,23 +42,22 @@ export class Progress {
     )
   }
 
-  /** Resolves with whether every consumer passed every position in time. */
-  waitFor(positions: Iterable<Position>, { waitMs = 0, signal }: WaitOptions): Promise<boolean> {
-    const ahead = new Set(positions)
-    if (ahead.size === 0 || waitMs <= 0 || signal?.aborted || this.#closed)
-      return Promise.resolve(ahead.size === 0)
+  /** Tests the condition whenever a consumer has moved on, and resolves with whether it was met in time. */
+  until(condition: Condition, { waitMs = 0, signal }: WaitOptions): Promise<boolean> {
+    if (waitMs <= 0 || signal?.aborted || this.#closed) return Promise.resolve(false)
     return new Promise((resolve) => {
+      const giveUp = () => waiter.finish(false)
       const waiter = {
-        ahead,
-        finish: () => {
+        condition,
+        finish: (met: boolean) => {
           clearTimeout(timer)
-          signal?.removeEventListener('abort', waiter.finish)
+          signal?.removeEventListener('abort', giveUp)
           this.#waiters.delete(waiter)
-          resolve(ahead.size === 0)
+          resolve(met)
         },
       }
-      const timer = setTimeout(waiter.finish, Math.min(waitMs, LONGEST_TIMER_MS))
-      signal?.addEventListener('abort', waiter.finish)
+      const timer = setTimeout(giveUp, Math.min(waitMs, LONGEST_TIMER_MS))
+      signal?.addEventListener('abort', giveUp)
       this.#waiters.add(waiter)
       this.#bell.ring()
     })
@@ -77,20 +75,31 @@ export class Progress {
 
   async close(): Promise<void> {
     this.#closed = true
-    for (const waiter of this.#waiters) waiter.finish()
+    for (const waiter of this.#waiters) waiter.finish(false)
     this.#bell.ring()
     await this.#watching
   }
 
   async #release(): Promise<void> {
-    if (this.#waiters.size === 0) return
-    // The events are stored whatever happens here, so an outage only makes the wait longer.
-    const slowest = await this.slowest().catch(() => undefined)
-    for (const { ahead, finish } of this.#waiters) {
-      for (const position of ahead) {
-        if ((slowest?.get(partitionName(position))?.offset ?? -1) >= position.offset) ahead.delete(position)
-      }
-      if (ahead.size === 0) finish()
+    let reading: Promise<Map<string, Position>> | undefined
+    const slowest = () => {
+      reading ??= this.slowest()
+      return reading
     }
+    // The events are stored whatever happens here, so an outage only makes the wait longer.
+    await Promise.allSettled(
+      [...this.#waiters].map(async ({ condition, finish }) => (await condition(slowest)) && finish(true)),
+    )
+  }
+}
+
+/** The condition that every consumer has passed these places in the log. */
+export function passing(positions: Iterable<Position>): Condition {
+  let ahead = [...new Set(positions)]
+  return async (slowest) => {
+    if (ahead.length === 0) return true
+    const passed = await slowest()
+    ahead = ahead.filter((position) => (passed.get(partitionName(position))?.offset ?? -1) < position.offset)
+    return ahead.length === 0
   }
 }

@@ -1,7 +1,9 @@
-import type { InboxEntry } from '../consumer/inbox.js'
 import type { EventIdentity } from '../event/envelope.js'
 
-export type EventStatus = 'queued' | 'applied' | 'refused' | 'conflict'
+/** From the most to the least in need of the sender's attention. */
+export const EVENT_STATUSES = ['conflict', 'queued', 'parked', 'refused', 'stale', 'applied'] as const
+
+export type EventStatus = (typeof EVENT_STATUSES)[number]
 
 /** What has become of an event so far. */
 export interface EventResult extends EventIdentity {
@@ -9,16 +11,14 @@ export interface EventResult extends EventIdentity {
   reason?: string
 }
 
-type Outcome = Omit<EventResult, keyof EventIdentity>
+export interface Answer {
+  status: EventStatus
+  reason: string | null
+}
 
-/**
- * One outcome from the inbox entries of all consumers that have settled an identity: the worst.
- * With `fingerprint`, it is the outcome of that content, which may not be the content that was applied.
- */
-export function outcomeOf(entries: readonly InboxEntry[], fingerprint?: string): Outcome {
-  if (fingerprint && entries.some((entry) => entry.fingerprint !== fingerprint)) {
-    return { status: 'conflict', reason: 'identity-reused' }
-  }
-  const reason = entries.find(({ refusal }) => refusal !== null)?.refusal
-  return reason == null ? { status: 'applied' } : { status: 'refused', reason }
+/** One outcome from the answers of all the consumers of an event: the worst. */
+export function outcomeOf(answers: readonly Answer[]): Omit<EventResult, keyof EventIdentity> {
+  const rank = ({ status }: Answer) => EVENT_STATUSES.indexOf(status)
+  const { status, reason } = answers.reduce((worst, answer) => (rank(answer) < rank(worst) ? answer : worst))
+  return reason === null ? { status } : { status, reason }
 }

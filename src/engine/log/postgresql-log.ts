@@ -28,7 +28,8 @@ export function postgresqlLog(store: Store, partitions: readonly Partition[], le
       const { additions, additionOf } = intoChunks(records, counts)
       const packed = additions.map(packAddition)
       const offsets = await store.transaction((sql) => appendChunks(sql, packed))
-      store.hints.send('appended')
+      for (const stream of new Set(additions.map(({ stream }) => stream)))
+        store.hints.send(`appended:${stream}`)
       const ends = new Map(
         additions.map((added, index) => [
           added,

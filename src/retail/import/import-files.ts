@@ -16,6 +16,8 @@ export interface ImportReport
   refused: number
   /** Rows that another import brought at the same time. They are kept, and not applied. */
   conflicts: number
+  /** Rows that are stored, and wait because their SKU is parked. */
+  parked: number
   /** Of those imported, how many a later count already includes. */
   absorbed: number
 }
@@ -63,7 +65,7 @@ async function importFile(
     progress('comparing', done),
   )
 
-  const settled = { applied: 0, refused: 0, conflict: 0, queued: 0 }
+  const settled = { applied: 0, refused: 0, conflict: 0, parked: 0, stale: 0, queued: 0 }
   if (repeated < rowCount) {
     await service.settle([startEvent(id, rowCount)])
     let done = 0
@@ -77,9 +79,17 @@ async function importFile(
       progress('storing', done)
     })
   }
-  const { applied: imported, refused, conflict: conflicts } = settled
-  const passedOver = rowCount - imported - refused - conflicts
-  const counts = { rows: rowCount + skipped, imported, repeated: passedOver, skipped, refused, conflicts }
+  const { applied: imported, refused, conflict: conflicts, parked } = settled
+  const passedOver = rowCount - imported - refused - conflicts - parked
+  const counts = {
+    rows: rowCount + skipped,
+    imported,
+    repeated: passedOver,
+    skipped,
+    refused,
+    conflicts,
+    parked,
+  }
   return { file: path, id, columns, ...counts, absorbed, atClockChange, inFuture }
 }
 

@@ -1,13 +1,13 @@
-import { defineStream, type EventOf, storableText } from 'evenkeel'
+import { defineStream, type EventOf } from 'evenkeel'
 import { z } from 'zod'
 import { code, normalizeCode } from '../code.js'
 import { quantity } from '../quantity.js'
+import { freeText } from '../text.js'
 
 const movement = z.object({
   branch: code,
   delta: quantity,
-  // A stray NUL in a till's free text is no reason to turn a sale away. The journal keeps the original.
-  reason: z.string().transform(storableText).nullish(),
+  reason: freeText.nullish(),
 })
 
 export const stock = defineStream({

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import type { Engine } from '../../engine/engine.js'
 import { eventsOfMessage } from '../../engine/event/binding.js'
+import { EVENT_STATUSES } from '../../engine/intake/result.js'
 import type { Api } from '../api.js'
 import { Problem } from '../problem.js'
 import type { Waits } from '../waits.js'
@@ -8,7 +9,7 @@ import type { Waits } from '../waits.js'
 const result = z.object({
   source: z.string(),
   id: z.string(),
-  status: z.enum(['queued', 'applied', 'refused', 'conflict']),
+  status: z.enum(EVENT_STATUSES),
   reason: z.string().optional(),
 })
 const results = z.object({ results: z.array(result) })
@@ -29,7 +30,7 @@ export function eventRoutes(api: Api, engine: Engine, waits: Waits): void {
           prefer: z.string().optional().describe('`wait=SECONDS` waits for the outcomes, for up to 60 s.'),
         }),
         response: {
-          200: results.describe('Every event is settled.'),
+          200: results.describe('Every event is settled or parked.'),
           202: results.describe('Every event is durable, and some are still queued.'),
         },
       },

@@ -51,7 +51,10 @@ create table evenkeel.consumers (
   applied           bigint not null default 0,
   refused           bigint not null default 0,
   repeats           bigint not null default 0,
-  conflicts         bigint not null default 0
+  conflicts         bigint not null default 0,
+  stale             bigint not null default 0,
+  discarded         bigint not null default 0,
+  dead_letters      bigint not null default 0
 ) with (fillfactor = 20);
 
 create table evenkeel.positions (
@@ -59,8 +62,6 @@ create table evenkeel.positions (
   stream         text collate "C" not null,
   partition      integer not null,
   next_offset    bigint not null default 0,
-  failure        text,  -- why the event at next_offset cannot be applied
-  failing_since  timestamptz,
   primary key (consumer_id, stream, partition)
 ) with (fillfactor = 20);
 
@@ -77,22 +78,127 @@ create table evenkeel.inbox (
   fingerprint  uuid not null,
   batch        bigint not null,  -- finds the event in the journal
   consumer_id  integer not null,
-  refusal      text,             -- null when the event was applied
+  status       text,             -- refused or stale. Null is applied, unless the event is in `waiting`.
+  reason       text,
   primary key (identity, consumer_id)
 );
 
-create table evenkeel.conflicts (
-  number           bigint generated always as identity primary key,
-  consumer_id      integer not null,
+-- How far a key has come under `version` or `latest` ordering.
+create table evenkeel.cursors (
+  epoch          bigint,
+  version        bigint,    -- the last one used up: applied, refused, ignored, skipped or discarded
+  newest_micros  bigint,
+  consumer_id    integer not null,
+  stream         text collate "C" not null,
+  key            text collate "C" not null,
+  unseen         bigint[],  -- while only observing: the first and last of each run of versions passed by
+  primary key (consumer_id, key, stream)
+) with (fillfactor = 80);
+
+-- What each applied version held, to tell a stale event from a producer's reset.
+create table evenkeel.versions (
+  epoch        bigint not null,
+  version      bigint not null,
+  fingerprint  uuid not null,
+  consumer_id  integer not null,
+  stream       text collate "C" not null,
+  key          text collate "C" not null,
+  primary key (consumer_id, key, stream, epoch, version)
+);
+
+-- A key is parked for as long as it has a queue. Rows are written under the lock of the consumer's row.
+create table evenkeel.queues (
+  waiting       bigint not null constraint queue_is_not_empty check (waiting > 0),
+  since_micros  bigint not null,
+  due_micros    bigint,  -- when its next turn may start. Null waits for an event or an operator.
+  alert_micros  bigint,  -- when to announce it. Null once that is done, or if there is no need.
+  asked_micros  bigint,  -- when the producer was last asked for a gap, or else when the gap began
+  head          uuid,    -- the event that failed, reused a version, or is the first after the gap
+  consumer_id   integer not null,
+  attempts      integer not null,
+  stream        text collate "C" not null,
+  key           text collate "C" not null,
+  reason        text not null constraint queue_reason check (reason in ('gap', 'reset', 'failed', 'throttled')),
+  error         text,
+  primary key (consumer_id, key, stream)
+) with (autovacuum_vacuum_scale_factor = 0.02);
+create index on evenkeel.queues (consumer_id, reason, due_micros) where due_micros is not null;
+create index on evenkeel.queues (reason, consumer_id, stream, since_micros);
+create index on evenkeel.queues (consumer_id, alert_micros) where alert_micros is not null;
+create index on evenkeel.queues (consumer_id, stream, asked_micros) where asked_micros is not null;
+
+-- The events of the queues. Those that are `early` wait for a missing version, in the order of their
+-- own. The others are the key's backlog: nothing is decided about them, and they keep their order of arrival.
+create sequence evenkeel.arrivals;
+create table evenkeel.waiting (
   identity         uuid not null,
   fingerprint      uuid not null,
+  number           bigint not null default nextval('evenkeel.arrivals'),
+  ingested_micros  bigint not null,
+  parked_micros    bigint not null,
+  epoch            bigint,
+  version          bigint,
+  consumer_id      integer not null,
+  early            boolean not null,
+  repeated         boolean not null,  -- a repeat that only `observe` mode lets through
+  stream           text collate "C" not null,
+  key              text collate "C" not null,
   source           text not null,
   event_id         text not null,
-  ingested_micros  bigint not null,
+  type             text not null,
   record           bytea not null,
-  constraint conflict_kept_once unique (identity, consumer_id, fingerprint)
+  primary key (identity, consumer_id)
+) with (autovacuum_vacuum_scale_factor = 0.02);
+create index on evenkeel.waiting (consumer_id, key, stream, number) where not early;
+create unique index early_version_once on evenkeel.waiting (consumer_id, key, stream, epoch, version) where early;
+
+-- Records that will not be applied, kept whole.
+create table evenkeel.set_aside (
+  number           bigint generated always as identity primary key,
+  ingested_micros  bigint not null,
+  at_micros        bigint not null,
+  alert_micros     bigint,
+  identity         uuid,
+  fingerprint      uuid,
+  consumer_id      integer not null,
+  kind             text not null constraint set_aside_kind check (kind in ('conflict', 'stale', 'discarded', 'dead-letter')),
+  stream           text collate "C" not null,
+  key              text collate "C",
+  source           text,
+  event_id         text,
+  error            text,
+  record           bytea not null
 );
-create index on evenkeel.conflicts (consumer_id, ingested_micros);
+create unique index conflict_kept_once on evenkeel.set_aside (identity, consumer_id, fingerprint) where kind = 'conflict';
+create index on evenkeel.set_aside (identity) where kind = 'dead-letter';
+create index on evenkeel.set_aside (kind, number);
+create index on evenkeel.set_aside (consumer_id, kind, at_micros);
+create index on evenkeel.set_aside (consumer_id, alert_micros) where alert_micros is not null;
+
+-- What operators and policies did about parked keys.
+create table evenkeel.decisions (
+  number       bigint generated always as identity primary key,
+  at_micros    bigint not null,
+  consumer_id  integer not null,
+  stream       text collate "C" not null,
+  key          text collate "C" not null,
+  action       text not null,
+  reason       text not null,
+  detail       text not null,
+  decided_by   text not null,
+  note         text
+);
+create index on evenkeel.decisions (key, number);
+
+-- What consumers that do not enforce yet have noticed.
+create table evenkeel.findings (
+  consumer_id  integer not null,
+  stream       text collate "C" not null,
+  kind         text not null,
+  count        bigint not null,
+  example      text not null,
+  primary key (consumer_id, stream, kind)
+) with (fillfactor = 20);
 
 -- A batch has a number from its start, and a position only as it commits.
 create sequence evenkeel.batches;
@@ -103,11 +209,16 @@ create table evenkeel.journal (
   processed_at  timestamptz not null default clock_timestamp(),
   consumer_id   integer not null,
   key_hashes    integer[] not null,
+  hottest       json not null,  -- the keys with the most entries, and how many
   entries       bytea not null,
   primary key (consumer_id, position)
 );
 alter table evenkeel.journal alter key_hashes set storage external, alter entries set storage external;
 create index on evenkeel.journal using gin (key_hashes) with (gin_pending_list_limit = 1024);
+
+-- Every deadline is by the database's clock, which all processes share.
+create function evenkeel.now_micros() returns bigint language sql stable
+  return (extract(epoch from statement_timestamp()) * 1000000)::bigint;
 
 -- Holds a schema's owner (0 is the engine) still until the transaction ends. Work shares this
 -- lock, and a migration takes it alone.

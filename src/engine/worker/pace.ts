@@ -8,22 +8,18 @@ const BULK_BUDGET_MS = 3000
 
 /**
  * The most that the next batch may hold, for the handler to take about 100 ms. It at most doubles,
- * since one quick batch says little.
+ * since one quick batch says little. `settled` includes the events that were parked without a call,
+ * so a hot key's backlog is read at full speed.
  */
 export function nextBatchLimit(
   limit: number,
-  last: { handled: number; handlerMs: number },
+  last: { settled: number; handlerMs: number },
   bulk: boolean,
 ): number {
   const within = (budgetMs: number): number => {
-    const fits = last.handlerMs > 0 ? (last.handled * budgetMs) / last.handlerMs : LARGEST_BATCH
+    const fits = last.handlerMs > 0 ? (last.settled * budgetMs) / last.handlerMs : LARGEST_BATCH
     return last.handlerMs > budgetMs ? fits : Math.max(limit, Math.min(fits, 2 * limit))
   }
   const least = bulk ? Math.min(WORTHWHILE_BULK, within(BULK_BUDGET_MS)) : 1
   return Math.floor(Math.max(1, least, Math.min(within(HANDLER_BUDGET_MS), LARGEST_BATCH)))
-}
-
-/** The pause after the nth failure in a row. */
-export function backoffMs(failures: number, longestMs: number): number {
-  return Math.min(100 * 2 ** (failures - 1), longestMs)
 }

@@ -1,15 +1,17 @@
 import { z } from 'zod'
+import { FINDINGS } from '../../engine/consumer/findings.js'
 import type { Engine } from '../../engine/engine.js'
 import type { Api } from '../api.js'
-import { pageOf, pageQuery, toPage } from '../paging.js'
 import type { Waits } from '../waits.js'
 
 const count = z.number()
 
 const status = z.object({
   store: z.enum(['embedded', 'postgresql']),
-  lag: count.describe('0 when all that was acknowledged is settled.'),
-  parked: count,
+  lag: count.describe(
+    '0 when all that was acknowledged is settled, or parked for a reason other than throttled.',
+  ),
+  parked: count.describe('Keys, whatever the reason.'),
   alerts: z.array(
     z.object({
       consumer: z.string(),
@@ -19,28 +21,27 @@ const status = z.object({
       message: z.string(),
     }),
   ),
+  hotKeys: z.array(z.object({ consumer: z.string(), key: z.string(), handled: count, waiting: count })),
   consumers: z.array(
     z.object({
       name: z.string(),
+      mode: z.enum(['observe', 'deduplicate', 'enforce']),
       lag: count,
       workers: count,
       applied: count,
       refused: count,
       repeats: count,
       conflicts: count,
+      stale: count,
+      discarded: count,
+      deadLetters: count,
+      parked: z.object({ gap: count, reset: count, failed: count, throttled: count }),
+      findings: z.array(z.object({ stream: z.string(), kind: z.enum(FINDINGS), count, example: z.string() })),
     }),
   ),
 })
 
-const conflict = z.object({
-  consumer: z.string(),
-  source: z.string(),
-  id: z.string(),
-  ingestedAt: z.string(),
-  event: z.string().describe("The event's JSON as it was sent."),
-})
-
-export function operatorRoutes(api: Api, engine: Engine, waits: Waits): void {
+export function statusRoutes(api: Api, engine: Engine, waits: Waits): void {
   api.get(
     '/status',
     {
@@ -55,18 +56,5 @@ export function operatorRoutes(api: Api, engine: Engine, waits: Waits): void {
       const inTime = await waits.during(request, reply, async (wait) => !wait.waitMs || engine.catchUp(wait))
       return reply.code(inTime ? 200 : 202).send(await engine.status())
     },
-  )
-
-  api.get(
-    '/conflicts',
-    {
-      schema: {
-        summary: 'Events that reused an identity for other content, oldest first',
-        querystring: z.strictObject(pageQuery(z.int())),
-        response: { 200: pageOf(conflict) },
-      },
-    },
-    async ({ query: { after, limit } }) =>
-      toPage(await engine.conflicts({ after, limit: limit + 1 }), limit, ({ number }) => number),
   )
 }

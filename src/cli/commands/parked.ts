@@ -1,0 +1,155 @@
+import { userInfo } from 'node:os'
+import { type Command, Option } from 'commander'
+import {
+  type Action,
+  type Decision,
+  type ParkedKey,
+  quote,
+  type SetAsideRecord,
+  type Timeline,
+} from 'evenkeel'
+import { ACTIONS } from '../../engine/parking/actions.js'
+import { PARKING_REASONS } from '../../engine/parking/queue.js'
+import { SET_ASIDE_LISTS } from '../../server/routes/set-aside.js'
+import type { Client } from '../client.js'
+import { withClient } from '../connect.js'
+import { CommandError } from '../failure.js'
+import { appOption, EvenkeelCommand, existingPlaceOf, withClientOptions } from '../options.js'
+import { asJson, asTable, type Columns, number, print, printJson, printPages } from '../output.js'
+import { describeTimeline, parkedTables, whatNow } from './parked-text.js'
+
+function subcommand(name: string, description: string): Command {
+  return withClientOptions(new EvenkeelCommand(name).description(description)).addOption(appOption())
+}
+
+const reasonOption = () =>
+  new Option('--reason <reason>', 'only keys parked for this reason').choices(PARKING_REASONS)
+
+/** A command that prints every page of a list. Its own options are the list's filters. */
+function listing<Item>(command: Command, path: string, columns: Columns<Item>): Command {
+  return command.action(({ json, consumer, reason, key }: Record<string, string | undefined>) =>
+    withClient(existingPlaceOf(command), (client) =>
+      printPages(client.pages<Item>(path, { consumer, reason, key }), json ? asJson : asTable(columns)),
+    ),
+  )
+}
+
+const list = listing<ParkedKey>(
+  subcommand('list', 'list the parked keys')
+    .option('--consumer <name>', 'only those of this consumer')
+    .addOption(reasonOption()),
+  'parked',
+  parkedTables.keys,
+)
+
+const decisions = listing<Decision>(
+  subcommand('decisions', 'list past decisions, newest first')
+    .option('--consumer <name>', 'only those of this consumer')
+    .option('--key <key>', 'only those about this key'),
+  'decisions',
+  parkedTables.decisions,
+)
+
+const setAside = Object.entries(SET_ASIDE_LISTS).map(([name, { summary }]) =>
+  listing<SetAsideRecord>(subcommand(name, `list the ${summary.toLowerCase()}`), name, parkedTables.setAside),
+)
+
+const show = subcommand('show', "show a key's versions applied, waiting and missing")
+  .arguments('<consumer> <key>')
+  .action(async (consumer: string, key: string, { json }: { json?: boolean }, command: Command) => {
+    const { body } = await withClient(existingPlaceOf(command), (client) =>
+      client.call<{ streams: Timeline[] }>(pathOf(consumer, key)),
+    )
+    await (json ? printJson(body) : print(body.streams.map(describeTimeline).join('\n')))
+  })
+
+const WHAT_IT_DOES: Record<Action, string> = {
+  retry: 'try a failed event again now',
+  skip: 'go on without the missing versions',
+  discard: 'drop the head event, which is kept for the record',
+  'accept-reset': "take the waiting events as the key's new history",
+}
+
+type ActionOptions = Partial<
+  Record<'reason' | 'stream' | 'note' | 'by' | 'id', string> & Record<'all' | 'json', boolean>
+>
+
+const actions = ACTIONS.map((action) =>
+  subcommand(action, WHAT_IT_DOES[action])
+    .arguments('<consumer> [keys...]')
+    .option('--all', 'every key that is parked for --reason')
+    .addOption(reasonOption())
+    .option('--stream <name>', 'only the queue in this stream')
+    .option('--id <id>', 'for one key: only if its head event has this id')
+    .option('--note <text>', 'why, for the record')
+    .option('--by <name>', 'who, for the record (default: your user name)')
+    .action(async (consumer: string, keys: string[], options: ActionOptions, command: Command) => {
+      if (keys.length > 0 === Boolean(options.all))
+        throw new CommandError('Name one or more keys, or give --all.')
+      const single = keys.length === 1 && !options.reason
+      if (options.id && !single) throw new CommandError('--id is for one key, without --reason.')
+      await withClient(existingPlaceOf(command), (client) =>
+        (single ? decideOne : decideMany)(client, action, consumer, keys, {
+          ...options,
+          by: options.by ?? userName(),
+        }),
+      )
+    }),
+)
+
+async function decideOne(
+  client: Client,
+  action: Action,
+  consumer: string,
+  keys: string[],
+  options: ActionOptions,
+): Promise<void> {
+  const { json, stream, note, by, id } = options
+  const { body } = await client.call<{ decisions: Decision[]; parked: ParkedKey[] }>(
+    pathOf(consumer, ...keys, action),
+    {
+      json: { stream, note, by, id },
+      once: true,
+    },
+  )
+  await (json ? printJson(body) : print(whatNow(body.decisions, body.parked)))
+}
+
+async function decideMany(
+  client: Client,
+  action: Action,
+  consumer: string,
+  keys: string[],
+  options: ActionOptions,
+): Promise<void> {
+  const { json, stream, note, by, all, reason } = options
+  const { body } = await client.call<{ decided: number; untouched: string[] }>(pathOf(consumer, action), {
+    json: { stream, note, by, reason, ...(all ? { all } : { keys }) },
+    once: true,
+  })
+  await (json ? printJson(body) : print(`Decisions recorded: ${number(body.decided)}.\n`))
+  if (body.untouched.length > 0) {
+    const named = body.untouched.slice(0, 20).map(quote).join(', ')
+    throw new CommandError(
+      `These keys are not parked for a reason that ${action} is for, and were left alone: ${named}.`,
+    )
+  }
+}
+
+function pathOf(...steps: string[]): string {
+  return ['parked', ...steps.map(encodeURIComponent)].join('/')
+}
+
+/** In a container, the user may have no name. The server then records `admin`. */
+function userName(): string | undefined {
+  try {
+    return userInfo().username
+  } catch {
+    return undefined
+  }
+}
+
+export const parkedCommand = new EvenkeelCommand('parked')
+  .description('list parked keys, and decide about them')
+  .addCommand(list, { isDefault: true })
+for (const command of [show, ...actions, decisions, ...setAside]) parkedCommand.addCommand(command)

@@ -1,0 +1,83 @@
+import type { App } from '../app.js'
+import type { Registered } from '../consumer/registration.js'
+import type { Sql } from '../database/database.js'
+import { messageOf } from '../errors.js'
+import { describeQueues, type QueueId } from '../parking/listing.js'
+import type { ParkingReason } from '../parking/queue.js'
+import { nowMicros } from '../parking/queues.js'
+import { within } from '../within.js'
+import { POLL_MS, type Round, type Surroundings } from '../worker/loop.js'
+import { type Alert, NAMED_KEYS, parkedAlerts, type SetAsideSum, setAsideAlert } from './alert.js'
+
+const ROWS_AT_ONCE = 5000
+const AGAIN_AFTER_MICROS = 60e6
+
+/**
+ * Tells the log and the app of each new alert, at least once. A row is claimed by putting its alert
+ * off for a minute, and marked only when it has been told, so a crash or a failing callback repeats it.
+ */
+export function announcer(
+  { store, logger }: Surroundings,
+  registered: Registered,
+  onAlert: App['onAlert'],
+): Round {
+  const { id, name: consumer } = registered
+  return async () => {
+    const { alerts, until } = await store.transaction((sql) => claim(sql, id))
+    const telling = alerts.map(({ message, ...alert }) => {
+      logger.error({ consumer, ...alert }, message)
+      return within(registered.consumer.timeoutMs, 'onAlert', () =>
+        onAlert?.({ consumer, ...alert, message }),
+      )
+    })
+    const failed = (await Promise.allSettled(telling)).find((answer) => answer.status === 'rejected')
+    if (failed)
+      logger.error({ consumer, error: messageOf(failed.reason) }, 'onAlert failed, and will be called again')
+    else if (alerts.length > 0) await store.transaction((sql) => markTold(sql, id, until))
+    return 2 * POLL_MS
+  }
+}
+
+async function claim(sql: Sql, consumerId: number): Promise<{ alerts: Alert[]; until: number }> {
+  const until = (await nowMicros(sql)) + AGAIN_AFTER_MICROS
+  const putOff = <Row>(table: string, columns: string) =>
+    sql.query<Row>(
+      `update evenkeel.${table} set alert_micros = $2 where ctid = any(array(
+         select ctid from evenkeel.${table} where consumer_id = $1 and alert_micros <= evenkeel.now_micros()
+         order by alert_micros limit ${ROWS_AT_ONCE} for update skip locked
+       )) returning ${columns}`,
+      [consumerId, until],
+    )
+  const queues = await putOff<QueueId & { reason: ParkingReason }>(
+    'queues',
+    'consumer_id as "consumerId", stream, key, reason',
+  )
+  const records = await putOff<Omit<SetAsideSum, 'count'> & { number: number }>(
+    'set_aside',
+    'number::float8, kind, key, source, event_id as id, error',
+  )
+
+  const alerts: Alert[] = []
+  for (const reason of new Set(queues.map((queue) => queue.reason))) {
+    const alike = queues.filter((queue) => queue.reason === reason)
+    alerts.push(...parkedAlerts(await describeQueues(sql, alike.slice(0, NAMED_KEYS)), alike.length))
+  }
+  for (const kind of new Set(records.map((record) => record.kind))) {
+    const alike = records.filter((record) => record.kind === kind)
+    const latest = alike.reduce((a, b) => (b.number > a.number ? b : a))
+    alerts.push(setAsideAlert({ ...latest, count: alike.length }, 'since the last alert'))
+  }
+  return { alerts, until }
+}
+
+/** A queue that is locked is having its turn, and waiting for it here could deadlock. It may be told twice. */
+async function markTold(sql: Sql, consumerId: number, until: number): Promise<void> {
+  for (const table of ['queues', 'set_aside']) {
+    await sql.query(
+      `update evenkeel.${table} set alert_micros = null where ctid = any(array(
+         select ctid from evenkeel.${table} where consumer_id = $1 and alert_micros = $2 for update skip locked
+       ))`,
+      [consumerId, until],
+    )
+  }
+}

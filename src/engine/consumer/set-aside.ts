@@ -1,0 +1,110 @@
+import { isUtf8 } from 'node:buffer'
+import type { Sql } from '../database/database.js'
+import type { EventIdentity } from '../event/envelope.js'
+import type { Stream } from '../event/stream.js'
+import { formatTime } from '../event/time.js'
+import type { LogRecord } from '../log/log.js'
+
+/**
+ * Why a record will not be applied. `conflict`: it reused an identity for other content. `stale`: its
+ * version was passed over. `discarded`: an operator said so. `dead-letter`: it cannot be read.
+ */
+export type SetAsideKind = 'conflict' | 'stale' | 'discarded' | 'dead-letter'
+
+/** A record that is kept whole, and not applied. */
+export interface SetAsideRecord {
+  /** Rises with each record. Pass the last one as `after` for the next page. */
+  number: number
+  consumer: string
+  stream: string
+  /** These three are null where a dead letter does not give them. */
+  key: string | null
+  source: string | null
+  id: string | null
+  /** Why a dead letter cannot be read. */
+  error: string | null
+  ingestedAt: string
+  /** The record as it was sent. */
+  event: string
+  /** Its bytes, if they are not UTF-8 text. */
+  base64?: string
+}
+
+/** A record to set aside, with as much as is known of it. */
+export interface Kept {
+  stream: Stream
+  record: LogRecord
+  envelope: EventIdentity | undefined
+  identity: string | undefined
+  fingerprint?: string
+  key?: string
+  error?: string
+}
+
+export async function setAside(
+  sql: Sql,
+  consumerId: number,
+  kind: SetAsideKind,
+  kept: readonly Kept[],
+): Promise<void> {
+  if (kept.length === 0) return
+  await sql`
+    insert into evenkeel.set_aside (
+      consumer_id, kind, at_micros, alert_micros,
+      identity, fingerprint, stream, key, source, event_id, error, ingested_micros, record
+    )
+    select ${consumerId}, ${kind}, evenkeel.now_micros(), evenkeel.now_micros(), * from unnest(
+      ${kept.map(({ identity }) => identity)}::uuid[],
+      ${kept.map(({ fingerprint }) => fingerprint)}::uuid[],
+      ${kept.map(({ stream }) => stream.name)}::text[],
+      ${kept.map(({ key }) => key)}::text[],
+      ${kept.map(({ envelope }) => envelope?.source)}::text[],
+      ${kept.map(({ envelope }) => envelope?.id)}::text[],
+      ${kept.map(({ error }) => error)}::text[],
+      ${kept.map(({ record }) => record.ingestedMicros)}::bigint[],
+      ${kept.map(({ record }) => record.value)}::bytea[]
+    )
+    on conflict (identity, consumer_id, fingerprint) where kind = 'conflict' do nothing`
+}
+
+/** Moves parked events out of their queues. What an operator discarded needs no alert. */
+export async function setAsideWaiting(
+  sql: Sql,
+  consumerId: number,
+  kind: 'stale' | 'discarded',
+  identities: readonly string[],
+): Promise<void> {
+  if (identities.length === 0) return
+  await sql`
+    with gone as (
+      delete from evenkeel.waiting where identity = any(${identities}::uuid[]) and consumer_id = ${consumerId}
+      returning *
+    )
+    insert into evenkeel.set_aside (
+      consumer_id, kind, at_micros, alert_micros,
+      identity, fingerprint, stream, key, source, event_id, ingested_micros, record
+    )
+    select consumer_id, ${kind}, evenkeel.now_micros(), case when ${kind === 'stale'} then evenkeel.now_micros() end,
+           identity, fingerprint, stream, key, source, event_id, ingested_micros, record
+    from gone order by number`
+}
+
+export async function listSetAside(
+  sql: Sql,
+  consumerIds: readonly number[],
+  kind: SetAsideKind,
+  { after, limit }: { after: number; limit: number },
+): Promise<SetAsideRecord[]> {
+  const rows = await sql<Omit<SetAsideRecord, 'ingestedAt' | 'event'> & { ingested: number; record: Buffer }>`
+    select number::float8, name as consumer, stream, key, source, event_id as id, error,
+           ingested_micros::float8 as ingested, record
+    from evenkeel.set_aside s join evenkeel.consumers on consumers.id = consumer_id
+    where kind = ${kind} and consumer_id = any(${consumerIds}::int[]) and s.number > ${after}
+    order by s.number limit ${limit}`
+  return rows.map(({ ingested, record, ...row }) => ({
+    ...row,
+    ingestedAt: formatTime(ingested),
+    event: record.toString(),
+    ...(!isUtf8(record) && { base64: record.toString('base64') }),
+  }))
+}

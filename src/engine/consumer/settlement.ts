@@ -1,0 +1,85 @@
+import type { Sql } from '../database/database.js'
+import type { Queue } from '../parking/queue.js'
+import { changeQueues } from '../parking/queues.js'
+import { addWaiting, markEarly, removeWaiting } from '../parking/waiting.js'
+import type { Conclusion } from './conclusion.js'
+import { recordVersions, writeCursors } from './cursors.js'
+import { addFindings } from './findings.js'
+import type { Handled } from './handler.js'
+import { type InboxUpdate, recordOutcomes } from './inbox.js'
+import { writeJournal } from './journal.js'
+import type { Pending } from './pending.js'
+import type { Registered } from './registration.js'
+import { setAside } from './set-aside.js'
+import type { Work } from './work.js'
+
+/**
+ * Stores what a batch came to, and returns the queues that it wrote. `applied` is in the handler's
+ * order. A write with nothing to do sends no statement, so a batch in good order pays for few.
+ */
+export async function writeSettlement(
+  sql: Sql,
+  registered: Registered,
+  { batch, passedOver, findings }: Work,
+  conclusion: Conclusion,
+  applied: readonly Pending[],
+  handled: ReadonlyMap<Pending, Handled>,
+): Promise<Queue[]> {
+  const { id } = registered
+  const early: Pending[] = []
+  const released: string[] = []
+  const outcomes: InboxUpdate[] = []
+  for (const [event, verdict] of conclusion.verdicts) {
+    const { identity, from } = event
+    if (verdict === 'gap') {
+      early.push(event)
+      continue
+    }
+    const refusal = handled.get(event)?.refusal
+    if (from !== 'log') released.push(identity)
+    if (verdict !== 'apply') outcomes.push({ identity, status: 'stale', reason: verdict })
+    else if (refusal !== undefined) outcomes.push({ identity, status: 'refused', reason: refusal })
+    else if (from !== 'log') outcomes.push({ identity, status: null, reason: null })
+  }
+  const stale = outcomes.filter(({ status }) => status === 'stale')
+  const neverApplied =
+    stale.length > 0 ? [...conclusion.verdicts].filter(([, verdict]) => verdict === 'passed-over') : []
+
+  await recordOutcomes(sql, id, batch, outcomes)
+  await setAside(
+    sql,
+    id,
+    'stale',
+    neverApplied.map(([event]) => event),
+  )
+  await removeWaiting(sql, id, released)
+  await markEarly(
+    sql,
+    id,
+    early.filter(({ from }) => from === 'backlog'),
+  )
+  await addWaiting(
+    sql,
+    id,
+    early.filter(({ from }) => from === 'log'),
+    true,
+  )
+  await addWaiting(sql, id, conclusion.backlog, false)
+  await writeCursors(sql, id, conclusion.cursors)
+  await recordVersions(
+    sql,
+    id,
+    applied.flatMap(({ stream, key, version, fingerprint }) =>
+      version ? [{ stream: stream.name, key, version, fingerprint }] : [],
+    ),
+  )
+
+  const entries = applied.map((event) => {
+    const { stream, key, record, ignored } = event
+    return { stream: stream.name, key, record, ignored, refusal: handled.get(event)?.refusal }
+  })
+  await writeJournal(sql, id, batch, entries, { ...passedOver, stale: stale.length })
+  // These two rely on the lock that the journal took.
+  await addFindings(sql, id, [...findings, ...conclusion.findings])
+  return changeQueues(sql, registered, conclusion.queues)
+}

@@ -1,0 +1,50 @@
+import { nameOf } from '../parking/queue.js'
+import type { Pending } from './pending.js'
+
+/**
+ * What a batch has learnt about its events' failures. It outlives the transaction, because some
+ * failures end that: a timeout, or a constraint that is checked at commit.
+ */
+export class Trial {
+  /** The error of each event that is known to fail, by identity. */
+  readonly failures = new Map<string, unknown>()
+  /** The most events that the handler may get. */
+  allowance = Number.POSITIVE_INFINITY
+  /** How many events a failure could not be narrowed down from, or 0. */
+  undecided = 0
+  #suspects: readonly Pending[] = []
+  #before = 0
+
+  /** Whether a transaction of this batch has failed before. */
+  get repeated(): boolean {
+    return Number.isFinite(this.allowance)
+  }
+
+  /** The events without those that fail, and without all that follow one in its key. */
+  untilFailures(events: readonly Pending[]): readonly Pending[] {
+    if (this.failures.size === 0) return events
+    const stopped = new Set<string>()
+    return events.filter(({ identity, stream, key }) => {
+      const name = nameOf({ stream: stream.name, key })
+      if (this.failures.has(identity)) stopped.add(name)
+      return !stopped.has(name)
+    })
+  }
+
+  /** If the transaction fails from here on, one of these is the cause. `before` events went well ahead of them. */
+  suspect(events: readonly Pending[], before: number): void {
+    this.#suspects = events
+    this.#before = before
+  }
+
+  /** Notes that the transaction failed. False if no event can be the cause. The allowance always falls, so trying again ends. */
+  blame(error: unknown): boolean {
+    const [first, second] = this.#suspects
+    if (!first) return false
+    if (second) this.undecided = this.#suspects.length
+    else this.failures.set(first.identity, error)
+    this.allowance = this.#before
+    this.#suspects = []
+    return true
+  }
+}

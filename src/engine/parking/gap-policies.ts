@@ -1,0 +1,103 @@
+import { readPositions } from '../consumer/positions.js'
+import type { Registered } from '../consumer/registration.js'
+import type { Sql } from '../database/database.js'
+import { messageOf } from '../errors.js'
+import type { Stream } from '../event/stream.js'
+import { parseTime } from '../event/time.js'
+import { offsetsByPartition, type Position, partitionName } from '../log/log.js'
+import { within } from '../within.js'
+import { POLL_MS, type Round, type Surroundings } from '../worker/loop.js'
+import { describeQueues, type QueueId } from './listing.js'
+import { nowMicros } from './queues.js'
+import { KEYS_AT_ONCE, recover } from './recovery.js'
+
+/** With `POLL_MS`, this keeps a process to 100 asks a second for each stream, so that a mass of gaps cannot flood a producer. */
+const ASKS_AT_ONCE = 50
+
+/** A loop's round for each stream that asks its producer for missing versions. */
+export function askers({ store, logger }: Surroundings, { id, name, consumer }: Registered): Round[] {
+  return consumer.streams.flatMap(({ name: stream, gaps: { ask, askEveryMs } }) => {
+    if (!ask) return []
+    return async () => {
+      const gaps = await store.transaction(async (sql) =>
+        describeQueues(sql, await claimAsks(sql, id, stream, askEveryMs)),
+      )
+      const asking = gaps.flatMap(({ key, missing }) =>
+        missing
+          ? within(consumer.timeoutMs, 'gaps.ask', () => ask({ consumer: name, stream, key, ...missing }))
+          : [],
+      )
+      const failed = (await Promise.allSettled(asking)).filter((answer) => answer.status === 'rejected')
+      if (failed[0]) {
+        const error = messageOf(failed[0].reason)
+        logger.warn(
+          { consumer: name, stream, count: failed.length, error },
+          'Asking for missing versions failed',
+        )
+      }
+      return POLL_MS
+    }
+  })
+}
+
+/** Marks the gaps that have gone unasked the longest, so that no other process asks for them too. */
+function claimAsks(sql: Sql, consumerId: number, stream: string, everyMs: number): Promise<QueueId[]> {
+  return sql<QueueId>`
+    update evenkeel.queues set asked_micros = evenkeel.now_micros()
+    where ctid = any(array(
+      select ctid from evenkeel.queues
+      where consumer_id = ${consumerId} and stream = ${stream} and asked_micros <= evenkeel.now_micros() - ${everyMs * 1000}
+      order by asked_micros limit ${ASKS_AT_ONCE} for update skip locked
+    ))
+    returning consumer_id as "consumerId", stream, key`
+}
+
+/** A loop's round for each stream that skips its gaps after a time. */
+export function skippers(around: Surroundings, registered: Registered): Round[] {
+  return registered.consumer.streams.flatMap((stream) =>
+    stream.gaps.skipAfterMs === undefined ? [] : skipper(around, registered, stream, stream.gaps.skipAfterMs),
+  )
+}
+
+/**
+ * A version that seems missing may only be unread, behind a backlog or in a stalled partition. So the
+ * time is noted with the log's ends, and the gaps that were overdue then are skipped once those are passed.
+ */
+function skipper(
+  { store, log, logger }: Surroundings,
+  registered: Registered,
+  { name: stream }: Stream,
+  afterMs: number,
+): Round {
+  const overdue = (sql: Sql, beganBy: number) => sql<QueueId>`
+    select stream, key from evenkeel.queues
+    where (reason, consumer_id, stream) = ('gap', ${registered.id}, ${stream}) and since_micros <= ${beganBy}
+    order by since_micros limit ${KEYS_AT_ONCE}`
+  let mark: { beganBy: number; ends: Position[] } | undefined
+
+  return async () => {
+    const beganBy = mark?.beganBy ?? (await store.transaction(nowMicros)) - afterMs * 1000
+    const names = await store.transaction((sql) => overdue(sql, beganBy))
+    if (names.length === 0) {
+      mark = undefined
+      return POLL_MS
+    }
+    mark ??= { beganBy, ends: (await log.ends()).filter((end) => end.stream === stream) }
+    const read = offsetsByPartition(await store.transaction((sql) => readPositions(sql, [registered])))
+    if (mark.ends.some((end) => (read.get(partitionName(end)) ?? 0) < end.offset)) return POLL_MS
+
+    const decisions = await recover(store, registered, {
+      action: 'skip',
+      names,
+      by: 'policy',
+      note: `Still missing after ${afterMs} ms.`,
+      choose: (gaps) => gaps.filter(({ since }) => (parseTime(since) as number) <= beganBy),
+    })
+    const [first] = decisions
+    if (first) {
+      const { consumer, key, detail } = first
+      logger.warn({ consumer, stream, count: decisions.length, key, detail }, 'Gaps were skipped by policy')
+    }
+    return 0
+  }
+}

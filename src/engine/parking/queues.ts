@@ -1,0 +1,135 @@
+import type { Registered } from '../consumer/registration.js'
+import { onlyRow, type Sql } from '../database/database.js'
+import { type DueReason, nameOf, nextQueue, type Queue, type QueueChange, type QueueName } from './queue.js'
+
+/** The queues that these keys have. `lock` keeps the alerts and asks from marking them meanwhile. */
+export function readQueues(
+  sql: Sql,
+  consumerId: number,
+  names: readonly QueueName[],
+  lock = false,
+): Promise<Queue[]> {
+  return sql.query<Queue>(
+    `select q.stream, q.key, reason, waiting::float8, since_micros::float8 as "sinceMicros",
+            due_micros::float8 as "dueMicros", alert_micros::float8 as "alertMicros",
+            asked_micros::float8 as "askedMicros", replace(head::text, '-', '') as head, attempts, error
+     from unnest($2::text[], $3::text[]) as w (stream, key),
+     lateral (
+       select * from evenkeel.queues where (consumer_id, key, stream) = ($1, w.key, w.stream)
+       offset 0 ${lock ? 'for update' : ''}
+     ) q`,
+    [consumerId, names.map(({ stream }) => stream), names.map(({ key }) => key)],
+  )
+}
+
+/** Locks the keys of up to `limit` due queues, the longest due first, and passes over those that others hold. */
+export async function lockDue(
+  sql: Sql,
+  { id, streams }: Registered,
+  reason: DueReason,
+  limit: number,
+): Promise<Queue[]> {
+  const due = await sql<QueueName & { due: number }>`
+    select stream, key, due_micros::float8 as due
+    from (
+      select stream, key, due_micros from evenkeel.queues
+      where consumer_id = ${id} and reason = ${reason} and due_micros <= evenkeel.now_micros()
+        and stream = any(${streams}::text[])
+      order by due_micros limit ${4 * limit + 1000}
+    ) q,
+    lateral (select from evenkeel.keys k where (k.consumer_id, k.key) = (${id}, q.key) for no key update skip locked) k
+    limit ${limit}`
+  if (due.length === 0) return []
+  // Read again under the locks: another process may just have given one of them its turn.
+  const seen = new Map(due.map((queue) => [nameOf(queue), queue.due]))
+  const queues = await readQueues(sql, id, due)
+  return queues.filter((queue) => queue.reason === reason && queue.dueMicros === seen.get(nameOf(queue)))
+}
+
+/** How long it is until a queue is due for this reason, if any will be. */
+export async function msUntilDue(
+  sql: Sql,
+  { id, streams }: Registered,
+  reason: DueReason,
+): Promise<number | undefined> {
+  const [first] = await sql<{ ms: number }>`
+    select (due_micros - evenkeel.now_micros())::float8 / 1000 as ms from evenkeel.queues
+    where consumer_id = ${id} and reason = ${reason} and due_micros is not null and stream = any(${streams}::text[])
+    order by due_micros limit 1`
+  return first?.ms
+}
+
+export async function nowMicros(sql: Sql): Promise<number> {
+  return onlyRow(await sql<{ now: number }>`select evenkeel.now_micros()::float8 as now`).now
+}
+
+/**
+ * Brings queues up to date with their turns, and returns those that remain. The consumer's row must
+ * be locked: a batch adds to a busy key's queue without the key's lock, and this is where the two meet.
+ */
+export async function changeQueues(
+  sql: Sql,
+  { id, consumer }: Registered,
+  changes: readonly QueueChange[],
+): Promise<Queue[]> {
+  if (changes.length === 0) return []
+  const current = new Map((await readQueues(sql, id, changes, true)).map((queue) => [nameOf(queue), queue]))
+  const now = await nowMicros(sql)
+  const kept: Queue[] = []
+  const emptied: QueueName[] = []
+  for (const change of changes) {
+    const alertAfterMs = consumer.streams.find(({ name }) => name === change.stream)?.gaps.alertAfterMs ?? 0
+    const queue = nextQueue(current.get(nameOf(change)), change, {
+      nowMicros: now,
+      retry: consumer.retry,
+      alertAfterMs,
+    })
+    if (queue) kept.push(queue)
+    else emptied.push(change)
+  }
+
+  await sql`
+    with emptied as (
+      delete from evenkeel.queues where ctid = any(array(
+        select (select ctid from evenkeel.queues where (consumer_id, key, stream) = (${id}, e.key, e.stream))
+        from unnest(${emptied.map(({ stream }) => stream)}::text[], ${emptied.map(({ key }) => key)}::text[]) as e (stream, key)
+      ))
+    )
+    insert into evenkeel.queues as q
+      (consumer_id, stream, key, reason, waiting, since_micros, due_micros, alert_micros, asked_micros, head, attempts, error)
+    select ${id}, * from json_to_recordset(${JSON.stringify(kept)}) as given (
+      stream text, key text, reason text, waiting bigint, "sinceMicros" bigint, "dueMicros" bigint,
+      "alertMicros" bigint, "askedMicros" bigint, head uuid, attempts integer, error text
+    )
+    on conflict (consumer_id, key, stream) do update
+    set (reason, waiting, since_micros, due_micros, alert_micros, asked_micros, head, attempts, error) = (
+      excluded.reason, excluded.waiting, excluded.since_micros, excluded.due_micros, excluded.alert_micros,
+      excluded.asked_micros, excluded.head, excluded.attempts, excluded.error
+    )`
+  return kept
+}
+
+/** Locks the consumer's row, as `changeQueues` needs, and counts the events that left queues unapplied. */
+export async function lockConsumer(
+  sql: Sql,
+  consumerId: number,
+  { stale = 0, discarded = 0 } = {},
+): Promise<void> {
+  await sql`
+    update evenkeel.consumers set stale = stale + ${stale}, discarded = discarded + ${discarded} where id = ${consumerId}`
+}
+
+/** Gives a turn to the keys that wait on versions in streams where this code no longer enforces them. */
+export async function releaseUnenforced(sql: Sql, { id, consumer }: Registered): Promise<void> {
+  const lax = consumer.streams.filter(({ ordering }) => ordering !== 'version' || consumer.mode !== 'enforce')
+  const which = `reason in ('gap', 'reset') and consumer_id = $1 and stream = any($2::text[])`
+  const values = [id, lax.map(({ name }) => name)]
+  if ((await sql.query(`select from evenkeel.queues where ${which} limit 1`, values)).length === 0) return
+  await lockConsumer(sql, id)
+  await sql.query(
+    `update evenkeel.queues
+     set reason = 'throttled', due_micros = evenkeel.now_micros(), alert_micros = null, asked_micros = null, head = null
+     where ${which}`,
+    values,
+  )
+}

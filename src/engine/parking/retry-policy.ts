@@ -1,0 +1,35 @@
+/** How often a failing event is tried before it is left for an operator. */
+export interface RetryPolicy {
+  /** The first call included. Default 10. */
+  attempts: number
+  /** The pause after the first failure. Each further one is twice as long. Default 500. */
+  firstPauseMs: number
+  /** Default 60,000. */
+  longestPauseMs: number
+}
+
+const DEFAULTS: RetryPolicy = { attempts: 10, firstPauseMs: 500, longestPauseMs: 60_000 }
+
+export function completeRetryPolicy(
+  given: Partial<RetryPolicy>,
+  invalid: (problem: string) => Error,
+): RetryPolicy {
+  if (typeof given !== 'object') throw invalid('needs an object as retry, such as { attempts: 3 }')
+  const policy = { ...DEFAULTS }
+  for (const [name, value] of Object.entries(given)) {
+    if (!Object.hasOwn(DEFAULTS, name)) throw invalid(`has the unknown option retry.${name}`)
+    if (value === undefined) continue
+    if (!Number.isInteger(value) || value < 1 || value > 1e9)
+      throw invalid(`needs a whole number from 1 to 10^9 as retry.${name}`)
+    policy[name as keyof RetryPolicy] = value
+  }
+  return policy
+}
+
+/** The pause after the nth failure in a row. */
+export function pauseMs(
+  failures: number,
+  { firstPauseMs, longestPauseMs }: Omit<RetryPolicy, 'attempts'>,
+): number {
+  return Math.min(firstPauseMs * 2 ** (failures - 1), longestPauseMs)
+}

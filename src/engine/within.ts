@@ -1,0 +1,17 @@
+import { EvenkeelError } from './errors.js'
+
+/** Gives up on a user's code that takes too long. The code itself cannot be stopped. */
+export async function within<T>(timeoutMs: number, who: string, work: () => T | Promise<T>): Promise<T> {
+  let timer: NodeJS.Timeout | undefined
+  const timeout = new Promise<never>((_, reject) => {
+    timer = setTimeout(
+      () => reject(new EvenkeelError('handler-timeout', `${who} took longer than ${timeoutMs} ms.`)),
+      timeoutMs,
+    )
+  })
+  try {
+    return await Promise.race([work(), timeout])
+  } finally {
+    clearTimeout(timer)
+  }
+}

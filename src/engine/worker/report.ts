@@ -1,0 +1,30 @@
+import type { BatchReport } from '../consumer/batch.js'
+import type { Registered } from '../consumer/registration.js'
+import type { Surroundings } from './loop.js'
+
+/** One bad release can fail every key of a batch. */
+const LOGGED_FAILURES = 3
+
+/** Wakes whoever waits on a batch that has committed, and logs its failures. */
+export function reportBatch(
+  { store, logger }: Surroundings,
+  { name }: Registered,
+  { queues, trial }: BatchReport,
+): void {
+  store.hints.send('advanced')
+  if (queues.some(({ dueMicros }) => dueMicros !== null)) store.hints.send(`due:${name}`)
+
+  const failed = queues.filter(({ head }) => head !== null && trial.failures.has(head))
+  for (const { stream, key, head, attempts, error } of failed.slice(0, LOGGED_FAILURES)) {
+    const { stack } = Object(trial.failures.get(head as string)) as Error
+    logger.warn(
+      { consumer: name, stream, key, attempts, error, stack, failedInBatch: failed.length },
+      'An event failed, and its key is parked',
+    )
+  }
+  if (trial.undecided > 0)
+    logger.warn(
+      { consumer: name, events: trial.undecided },
+      'A batch failed as a whole, and is retried in parts',
+    )
+}

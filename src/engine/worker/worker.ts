@@ -1,0 +1,68 @@
+import { announcer } from '../alerts/announcer.js'
+import type { App } from '../app.js'
+import { Bell } from '../bell.js'
+import type { Registered } from '../consumer/registration.js'
+import type { Hint } from '../database/database.js'
+import { askers, skippers } from '../parking/gap-policies.js'
+import { releaseUnenforced } from '../parking/queues.js'
+import { logLane } from './log-lane.js'
+import { keepGoing, type Round, type Surroundings } from './loop.js'
+import { queueLane } from './queue-lane.js'
+
+export interface Worker {
+  /** Finishes the batches under way, then hands the partitions to the other processes. */
+  stop(): Promise<void>
+}
+
+/**
+ * Starts this process's work for one consumer. Each job has a loop of its own, so that a retry that
+ * hangs holds up neither the log nor the throttled keys, and a slow callback holds up no batch.
+ */
+export async function startWorker(
+  around: Surroundings,
+  registered: Registered,
+  { onAlert }: App,
+): Promise<Worker> {
+  const { store, log, logger } = around
+  const { name, streams } = registered
+  await store.transaction((sql) => releaseUnenforced(sql, registered))
+
+  const bells: Bell[] = []
+  const wakeAll = (): void => {
+    for (const bell of bells) bell.ring()
+  }
+  const membership = await log.join(name, streams, wakeAll)
+  const stopping = new AbortController()
+
+  async function run(round: Round, wokenBy: Hint[] = []): Promise<void> {
+    const bell = new Bell()
+    bells.push(bell)
+    const listening = wokenBy.map((hint) => store.hints.listen(hint, bell.ring))
+    await keepGoing(round, { consumer: name, bell, logger, stop: stopping.signal })
+    for (const stopListening of listening) stopListening()
+  }
+
+  // With two lanes, Node prepares one batch while PostgreSQL writes the other. PGlite has one connection.
+  const laneCount = store.kind === 'embedded' ? 1 : 2
+  const shareOf = (lane: number) => () =>
+    membership.partitions().filter((_, index) => index % laneCount === lane)
+  const appended = streams.map((stream): Hint => `appended:${stream}`)
+  const running = [
+    ...Array.from({ length: laneCount }, (_, lane) =>
+      run(logLane(around, registered, shareOf(lane)), appended),
+    ),
+    run(queueLane(around, registered, 'throttled'), [`due:${name}`]),
+    run(queueLane(around, registered, 'failed'), [`due:${name}`]),
+    run(announcer(around, registered, onAlert)),
+    ...[...askers(around, registered), ...skippers(around, registered)].map((round) => run(round)),
+  ]
+
+  return {
+    async stop() {
+      stopping.abort()
+      wakeAll()
+      await Promise.all(running)
+      await membership.leave()
+    },
+  }
+}

@@ -1,0 +1,25 @@
+-- older code: incompatible
+
+create table orders (
+  version  bigint not null,   -- the last one used up, by a refused event too
+  epoch    bigint not null,
+  steps    integer not null,  -- the length of its history
+  id       text collate "C" primary key,
+  status   text not null constraint order_status check (status in ('created', 'paid', 'fulfilled', 'cancelled')),
+  stock    text not null default 'pending',
+  branch   text collate "C",
+  email    text,
+  lines    jsonb              -- [{sku, quantity}], with each quantity as a decimal string
+) with (fillfactor = 80);
+
+-- The events that applied to an order, in the order applied.
+create table history (
+  occurred_at  timestamptz not null,
+  version      bigint not null,
+  epoch        bigint not null,
+  step         integer not null,
+  order_id     text collate "C" not null,
+  type         text not null,
+  reason       text,
+  primary key (order_id, step)
+);

@@ -1,0 +1,27 @@
+import { quote, storableText } from 'evenkeel'
+import { Problem, type Routes } from 'evenkeel/server'
+import { z } from 'zod'
+import { orderView, readOrder } from './book.js'
+import { ordersConsumer } from './consumer.js'
+
+export const orderRoutes: Routes = (api, engine) => {
+  api.get(
+    '/orders/:id',
+    {
+      schema: {
+        summary: "An order's status and history",
+        params: z.object({ id: z.string() }),
+        response: { 200: orderView },
+      },
+    },
+    async ({ params: { id } }) => {
+      const order = await engine.read(ordersConsumer, (sql) => readOrder(sql, storableText(id)))
+      if (order) return order
+      throw new Problem(
+        404,
+        'unknown-order',
+        `No order ${quote(id)} has been created. If its events came out of order, /v1/parked lists it.`,
+      )
+    },
+  )
+}

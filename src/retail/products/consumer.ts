@@ -1,0 +1,23 @@
+import { defineConsumer, readMigrations } from 'evenkeel'
+import { formatQuantity } from '../quantity.js'
+import { products } from './stream.js'
+
+export const productsConsumer = defineConsumer({
+  name: 'products',
+  streams: [products],
+  migrations: readMigrations(new URL('./migrations', import.meta.url)),
+
+  async handleBatch(events, { sql }) {
+    // The engine has left out the stale ones, so each SKU's last event is its newest.
+    const newest = [...new Map(events.map(({ key, data }) => [key, data]))]
+    await sql`
+      insert into products (sku, name, unit, reorder_level)
+      select * from unnest(
+        ${newest.map(([sku]) => sku)}::text[],
+        ${newest.map(([, { name }]) => name)}::text[],
+        ${newest.map(([, { unit }]) => unit)}::text[],
+        ${newest.map(([, { reorderLevel }]) => (reorderLevel == null ? null : formatQuantity(reorderLevel)))}::numeric[]
+      )
+      on conflict (sku) do update set (name, unit, reorder_level) = (excluded.name, excluded.unit, excluded.reorder_level)`
+  },
+})

@@ -1,0 +1,34 @@
+import { quote } from 'evenkeel'
+import { Problem, type Routes } from 'evenkeel/server'
+import { z } from 'zod'
+import { code } from '../code.js'
+import { productsConsumer } from './consumer.js'
+
+const product = z.object({
+  sku: z.string(),
+  name: z.string(),
+  unit: z.string().nullable(),
+  reorderLevel: z.string().nullable(),
+})
+
+export const productRoutes: Routes = (api, engine) => {
+  api.get(
+    '/products/:sku',
+    {
+      schema: {
+        summary: 'A product, by its newest update',
+        params: z.object({ sku: code }),
+        response: { 200: product },
+      },
+    },
+    async ({ params: { sku } }) => {
+      const [found] = await engine.read(
+        productsConsumer,
+        (sql) => sql<z.infer<typeof product>>`
+          select sku, name, unit, reorder_level::text as "reorderLevel" from products where sku = ${sku}`,
+      )
+      if (found) return found
+      throw new Problem(404, 'unknown-product', `No product ${quote(sku)} has been described.`)
+    },
+  )
+}

@@ -1,0 +1,41 @@
+import { z } from 'zod'
+import type { Engine } from '../../engine/engine.js'
+import type { Api } from '../api.js'
+import { pageOf, pageQuery, toPage } from '../paging.js'
+
+const record = z.object({
+  consumer: z.string(),
+  stream: z.string(),
+  key: z.string().nullable(),
+  source: z.string().nullable(),
+  id: z.string().nullable(),
+  error: z.string().nullable().describe('Why a dead letter cannot be read.'),
+  ingestedAt: z.string(),
+  event: z.string().describe('The record as it was sent.'),
+  base64: z.string().optional().describe('Its bytes, if they are not UTF-8 text.'),
+})
+
+/** Each list's name, in a path and on the command line. */
+export const SET_ASIDE_LISTS = {
+  conflicts: { kind: 'conflict', summary: 'Events that reused an identity for other content' },
+  stale: { kind: 'stale', summary: 'Events whose version had been passed over' },
+  discarded: { kind: 'discarded', summary: 'Events that an operator discarded' },
+  'dead-letters': { kind: 'dead-letter', summary: 'Records that could not be read' },
+} as const
+
+export function setAsideRoutes(api: Api, engine: Engine): void {
+  for (const [name, { kind, summary }] of Object.entries(SET_ASIDE_LISTS)) {
+    api.get(
+      `/${name}`,
+      {
+        schema: {
+          summary: `${summary}, oldest first`,
+          querystring: z.strictObject(pageQuery(z.int())),
+          response: { 200: pageOf(record) },
+        },
+      },
+      async ({ query: { after, limit } }) =>
+        toPage(await engine.setAside(kind, { after, limit: limit + 1 }), limit, ({ number }) => number),
+    )
+  }
+}
