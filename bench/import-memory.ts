@@ -5,14 +5,14 @@ import { createWriteStream, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
-import { parseArgs, promisify } from 'node:util'
-import { createDatabase, query, startPostgres } from '../scripts/postgres.js'
-import { SETTINGS } from './settings.js'
+import { promisify } from 'node:util'
+import { createDatabase, query } from '../scripts/postgres.js'
+import { onPostgres, sizes } from './figures.js'
 import { BRANCHES, seeded } from './workload.js'
 
 const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))'
 
-const { values } = parseArgs({ options: { rows: { type: 'string', default: '1000000' } } })
+const { rows } = sizes({ rows: 1_000_000 })
 
 function* lines(rows: number): Iterable<string> {
   const random = seeded(2026)
@@ -53,13 +53,9 @@ async function peakMegabytes(serverUrl: string, file: string, rows: number): Pro
 
 const folder = mkdtempSync(join(tmpdir(), 'evenkeel-bench-'))
 process.once('exit', () => rmSync(folder, { recursive: true, force: true }))
-process.once('SIGINT', () => process.exit(130))
-const postgres = await startPostgres(SETTINGS)
-try {
+await onPostgres(async (serverUrl) => {
   const file = join(folder, 'sales.csv')
-  const quarter = await peakMegabytes(postgres.url, file, Math.ceil(Number(values.rows) / 4))
-  const whole = await peakMegabytes(postgres.url, file, Number(values.rows))
+  const quarter = await peakMegabytes(serverUrl, file, Math.ceil(rows / 4))
+  const whole = await peakMegabytes(serverUrl, file, rows)
   console.log(`4 times the rows took ${(whole / quarter).toFixed(2)} times the memory`)
-} finally {
-  await postgres.remove()
-}
+})
