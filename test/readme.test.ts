@@ -18,16 +18,17 @@ test.skipIf(noCurl)("the README's commands print what it shows, also a second ti
   const cwd = scratchDirectory()
   symlinkSync(`${ROOT}examples`, join(cwd, 'examples'))
   const { url } = await serve({}, { cwd, env: {} })
-  const script = blocks('sh')[1]
-    .replaceAll('npx evenkeel', `"${process.execPath}" "${ROOT}dist/cli/main.js"`)
-    .replace('http://127.0.0.1:8080', url)
-  for (const _ of [1, 2]) {
-    const { stdout } = await promisify(execFile)('sh', ['-ec', script], {
-      cwd,
-      env: { PATH: process.env.PATH },
-    })
-    expect(stdout).toContain(blocks('text')[0])
+  const run = async (script) => {
+    const local = script
+      .replaceAll('npx evenkeel', `"${process.execPath}" "${ROOT}dist/cli/main.js"`)
+      .replaceAll('http://127.0.0.1:8080', url)
+    return (await promisify(execFile)('sh', ['-ec', local], { cwd, env: { PATH: process.env.PATH } })).stdout
   }
+  const [, stock, order] = blocks('sh')
+  expect(await run(stock)).toContain(blocks('text')[0])
+  const again = await run(stock + order)
+  expect(again).toContain(blocks('text')[0])
+  expect(again).toMatch(/"parked".*A-17.*waits for version 1.*"applied".*"status":"paid"/s)
 })
 
 test("the README's consumer counts its payment once", async () => {
