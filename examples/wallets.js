@@ -14,8 +14,8 @@ const wallets = defineStream({
     Deposited: [
       {
         from: 1,
-        note: 'Deposits were in whole euros, and are in cents.',
-        upcast: ({ euros }) => ({ cents: euros * 100 }),
+        note: 'Deposits were in euros, and are in cents.',
+        upcast: ({ euros }) => ({ cents: Math.round(euros * 100) }),
       },
     ],
   },

@@ -33,9 +33,7 @@ describeStores('serve --app', (newStore) => {
     )
     expect((await server.call('/v1/balances')).body).toEqual([{ wallet: 'w', cents: '25' }])
     expect((await server.call('/v1/stock')).status).toBe(404)
-    expect(JSON.stringify((await server.call('/openapi.json')).body)).toContain(
-      'Deposits were in whole euros',
-    )
+    expect(JSON.stringify((await server.call('/openapi.json')).body)).toContain('Deposits were in euros')
     expect((await server.kill('SIGTERM')).stdout).toContain('consumers of')
 
     const parked = await evenkeel(['parked', ...flags({ ...store, app }), '--json'])
@@ -47,6 +45,26 @@ describeStores('serve --app', (newStore) => {
         stderr: expect.stringMatching(/consumers balances\. Name that app with --app/),
       })
     }
+  })
+})
+
+test('an app may be compiled CommonJS, hold a timer and add its routes late, and share a store that it names', async () => {
+  const file = scratchFile(
+    `const wallets = require(${JSON.stringify(app)})
+     setInterval(() => {}, 1000)
+     Object.defineProperty(exports, '__esModule', { value: true })
+     exports.default = wallets.default
+     exports.routes = async (api) => { await new Promise((go) => setTimeout(go, 100)); api.get('/late', () => [1]) }`,
+    'app.cjs',
+  )
+  const store = await embeddedStore()
+  await evenkeel(['migrate', ...flags(store)])
+  const server = await serve({ ...store, app: file })
+  expect((await server.call('/v1/late')).body).toEqual([1])
+  expect((await server.kill('SIGTERM')).code).toBe(0)
+  expect(await evenkeel(['parked', ...flags(store)])).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('other consumers: balances'),
   })
 })
 

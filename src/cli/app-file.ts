@@ -12,6 +12,8 @@ export interface Served {
   routes?: Routes
 }
 
+type Exports = Partial<Served> & { default?: App }
+
 /** The app that a file exports by default, with its `routes` if it exports any. Without a file, the retail app. */
 export async function loadApp(file: string | undefined): Promise<Served> {
   if (file === undefined) return { app: retailApp, routes: retailRoutes }
@@ -20,20 +22,19 @@ export async function loadApp(file: string | undefined): Promise<Served> {
   const path = resolve(file)
   if (!existsSync(path)) throw new CommandError(`There is no app at ${path}.`)
 
-  const exported: Partial<Served> & { default?: App } = await import(pathToFileURL(path).href).catch(
-    (error: unknown) => {
-      const { code, stack } = Object(error) as NodeJS.ErrnoException
-      const hint =
-        code === 'ERR_UNKNOWN_FILE_EXTENSION'
-          ? '\nCompile it to JavaScript, or run with a loader: NODE_OPTIONS="--import tsx".'
-          : ''
-      // An error with a code says all that is needed. Any other is a fault in the file, to be found by its stack.
-      throw new CommandError(
-        `The app ${path} cannot be loaded: ${(!code && stack) || messageOf(error)}${hint}`,
-      )
-    },
-  )
-  const { default: app, routes } = exported
+  const exported: Exports = await import(pathToFileURL(path).href).catch((error: unknown) => {
+    const { code, stack } = Object(error) as NodeJS.ErrnoException
+    const hint =
+      code === 'ERR_UNKNOWN_FILE_EXTENSION'
+        ? '\nCompile it to JavaScript, or run with a loader: NODE_OPTIONS="--import tsx".'
+        : ''
+    // An error with a code says all that is needed. Any other is a fault in the file, to be found by its stack.
+    throw new CommandError(`The app ${path} cannot be loaded: ${(!code && stack) || messageOf(error)}${hint}`)
+  })
+  // TypeScript that is compiled to CommonJS has its exports one level down.
+  const { default: app, routes } = Object(exported.default).__esModule
+    ? (exported.default as Exports)
+    : exported
   if (!(app?.streamOfType instanceof Map))
     throw new CommandError(`${path} must end with: export default defineApp({ consumers: [...] })`)
   if (routes !== undefined && typeof routes !== 'function')

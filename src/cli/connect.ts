@@ -31,6 +31,11 @@ export async function withClient<T>(
     return use(new Client(overNetwork(running.url), running.token))
   }
 
+  if (engine.otherConsumers.length > 0) {
+    console.error(
+      `This leaves out the store's other consumers: ${engine.otherConsumers.join(', ')}. To see them, name their app with --app.`,
+    )
+  }
   try {
     const token = newToken()
     const server = await createServer(engine, { tokens: [token], routes, logger })

@@ -34,3 +34,5 @@ try {
   console.error(explain(error))
   process.exitCode = 1
 }
+// A user's app may hold a pool or a timer, which would keep the process alive.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()))

@@ -36,9 +36,13 @@ export function withClientOptions(command: Command): Command {
     .addOption(jsonOption())
 }
 
+/** An option that picks keys. It has no variable, since a stray one would hide keys or act on the wrong ones. */
+export class Selector extends Option {}
+
 /** A command whose options can also be set as variables: `--as-of` as `EVENKEEL_AS_OF`. */
 export class EvenkeelCommand extends Command {
   override addOption(option: Option): this {
+    if (option instanceof Selector) return super.addOption(option)
     const variable = `EVENKEEL_${option.name().toUpperCase().replaceAll('-', '_')}`
     // Commander takes a flag's variable as true whatever it holds.
     if (option.isBoolean() && !/^(1|true|yes|on)$/i.test(process.env[variable] ?? ''))

@@ -2,6 +2,7 @@ import type { RaisedAlert } from './alerts/alert.js'
 import type { Consumer } from './consumer/consumer.js'
 import { EvenkeelError } from './errors.js'
 import type { Stream } from './event/stream.js'
+import { checkFunctions, checkOptions } from './options.js'
 
 export interface App {
   readonly consumers: readonly Consumer[]
@@ -21,8 +22,12 @@ export interface AppDefinition {
 }
 
 /** Gathers the consumers that run together. */
-export function defineApp({ consumers, onAlert }: AppDefinition): App {
-  if (!consumers?.length) throw new EvenkeelError('invalid-definition', 'An app needs at least one consumer.')
+export function defineApp(definition: AppDefinition): App {
+  const invalid = (problem: string) => new EvenkeelError('invalid-definition', `An app ${problem}.`)
+  checkOptions(definition, ['consumers', 'onAlert'], invalid)
+  const { consumers, onAlert } = definition
+  checkFunctions({ onAlert }, invalid)
+  if (!consumers?.length) throw invalid('needs at least one consumer')
   const streams = [...new Set(consumers.flatMap((consumer) => consumer.streams))]
   const types = streams.flatMap((stream) => Object.keys(stream.events).map((type) => [type, stream] as const))
 

@@ -24,6 +24,7 @@ export interface EngineParts {
   openLog(store: Store): Log
   consumers: readonly Registered[]
   migrated: readonly string[]
+  otherConsumers: readonly string[]
   logger: Logger
 }
 
@@ -32,6 +33,8 @@ export class Engine {
   readonly app: App
   /** The migrations that starting this engine ran. */
   readonly migrated: readonly string[]
+  /** The store's consumers that are not this app's. The engine neither runs nor reports on them. */
+  readonly otherConsumers: readonly string[]
   /** Resolves if the engine cannot go on: its disk failed, or a newer release migrated the store. */
   readonly halted: Promise<EvenkeelError>
   /** The parked keys, and the operator's decisions about them. */
@@ -62,6 +65,7 @@ export class Engine {
 
     this.app = app
     this.migrated = parts.migrated
+    this.otherConsumers = parts.otherConsumers
     this.#parts = parts
     this.#store = new Store(database, (error) => halt(error))
     this.#log = parts.openLog(this.#store)
@@ -98,7 +102,7 @@ export class Engine {
     return this.#call(() => this.#intake.settled(events))
   }
 
-  /** Waits until all that was acknowledged before this call is settled or stuck, as `lag` counts it, and says whether it is. */
+  /** Waits until all that was acknowledged before this call has left the lag, and says whether it has. */
   catchUp({ waitMs = 30_000, signal }: WaitOptions = {}): Promise<boolean> {
     return this.#call(async () => {
       const ends = (await this.#log.ends()).filter(({ stream }) =>

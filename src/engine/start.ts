@@ -1,6 +1,6 @@
 import type pg from 'pg'
 import type { App } from './app.js'
-import { checkOwnStore, type Registered, register } from './consumer/registration.js'
+import { findOthers, type Registered, register } from './consumer/registration.js'
 import type { Database } from './database/database.js'
 import { borrowPool, openPostgresql } from './database/postgresql.js'
 import { migrateEngine, setUp } from './database/store.js'
@@ -8,6 +8,7 @@ import { Engine } from './engine.js'
 import { EvenkeelError } from './errors.js'
 import { createPartitions, postgresqlLog } from './log/postgresql-log.js'
 import { defaultLogger, type Logger } from './logger.js'
+import { checkOptions } from './options.js'
 
 /** One of the three ways to name a store. */
 export type StoreOptions =
@@ -43,9 +44,12 @@ export type EngineOptions = StoreOptions & {
   logger?: Logger
 }
 
+const OPTIONS = ['database', 'pool', 'data', 'consume', 'upgrade', 'share', 'leaseMs', 'logger']
+
 /** Opens the store, migrates it, and starts the app's consumers. */
 export async function startEngine(app: App, options: EngineOptions): Promise<Engine> {
   const { consume = true, upgrade = true, share = true, leaseMs = 10_000, logger = defaultLogger() } = options
+  checkOptions(options, OPTIONS, (problem) => new EvenkeelError('invalid-option', `startEngine ${problem}.`))
   if (!(leaseMs >= 500 && leaseMs <= 3_600_000)) {
     throw new EvenkeelError('invalid-option', `leaseMs must be from 500 to 3,600,000, found ${leaseMs}.`)
   }
@@ -53,7 +57,7 @@ export async function startEngine(app: App, options: EngineOptions): Promise<Eng
   let engine: Engine | undefined
   try {
     const migrated = await setUp(database, (sql) => migrateEngine(sql, upgrade))
-    if (!share) await setUp(database, (sql) => checkOwnStore(sql, app.consumers))
+    const otherConsumers = await setUp(database, (sql) => findOthers(sql, app.consumers, share))
     const partitions = await setUp(database, (sql) => createPartitions(sql, app.streams))
     const consumers: Registered[] = []
     for (const consumer of app.consumers) {
@@ -66,6 +70,7 @@ export async function startEngine(app: App, options: EngineOptions): Promise<Eng
       database,
       consumers,
       migrated,
+      otherConsumers,
       logger,
       openLog: (store) => postgresqlLog(store, partitions, leaseMs),
     })

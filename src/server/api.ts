@@ -18,4 +18,4 @@ export type Api = FastifyInstance<
 >
 
 /** Adds an app's routes. They are mounted under `/v1`, behind the token, and appear in OpenAPI. */
-export type Routes = (api: Api, engine: Engine) => void
+export type Routes = (api: Api, engine: Engine) => void | Promise<void>

@@ -65,7 +65,7 @@ export async function createServer(
       await api.register(async (parked: Api) => parkedRoutes(parked, engine, waits))
       statusRoutes(api, engine, waits)
       setAsideRoutes(api, engine)
-      routes?.(api, engine)
+      await routes?.(api, engine)
     },
     { prefix: '/v1' },
   )

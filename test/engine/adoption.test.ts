@@ -136,6 +136,8 @@ describeStores('Gradual adoption', (newStore) => {
 test.each([
   [{ mode: 'watch' }, /must have the mode/],
   [{ mode: 'deduplicate', handle: undefined }, /needs either handle/],
+  [{ Mode: 'observe' }, /unknown option Mode/],
+  [{ onAlert: 'https://pager' }, /a function as onAlert/],
   [{ ignore: 'Viewed' }, /list of event types/],
   [{ retry: { tries: 3 } }, /retry.tries/],
   [{ retry: { attempts: 0 } }, /retry.attempts/],

@@ -13,6 +13,7 @@ import {
   version,
   versionedApp,
 } from '../support/notes-app.mjs'
+import { notesWorker } from '../support/processes.js'
 import { describePostgres, describeStores, gate, postgresStore, start } from '../support/stores.js'
 
 const spans = async (engine, key = 'a') =>
@@ -57,6 +58,22 @@ describeStores('Ordering by version', (newStore) => {
     )
     expect(results).toEqual(['applied', 'applied', 'applied'])
     expect(await seen(engine)).toEqual([...range(2002, 1), 1])
+  })
+
+  test('kill -9 while parked versions are being released loses and doubles nothing', async () => {
+    const store = await newStore()
+    const producer = await start(versionedApp(), { ...store, consume: false })
+    await producer.publish([...range(499, 2), 1].map((v) => version(v)))
+    await producer.stop()
+    const worker = notesWorker({ ...store, versioned: true, hangAt: 300, leaseMs: 500 })
+    await worker.printed(/hanging/)
+    await worker.kill()
+
+    const engine = await start(versionedApp(), { ...store, consume: false })
+    expect(await engine.parked.list()).toMatchObject([{ key: 'a', reason: 'throttled' }])
+    await engine.consume()
+    await engine.catchUp()
+    expect(await seen(engine)).toEqual(range(500, 1))
   })
 
   test('the same content under a new id is stale, whether its version is applied or parked', async () => {
@@ -261,7 +278,8 @@ describeStores('Ordering by the latest', (newStore) => {
 test.each([
   [{ ordering: undefined }, /must declare ordering/],
   [{ ordering: 'latest' }, /which time/],
-  [{ ordering: 'arrival', gaps: {} }, /option gaps, which is unknown under arrival/],
+  [{ ordering: 'arrival', gaps: {} }, /under arrival ordering has the unknown option gaps/],
+  [{ ordering: 'version', gaps: 5000 }, /an object as gaps/],
   [{ ordering: 'version', firstVersion: 0 }, /firstVersion/],
   [{ ordering: 'version', gaps: { skipAfter: 5 } }, /gaps.skipAfter/],
   [{ ordering: 'version', gaps: { skipAfterMs: '5s' } }, /whole milliseconds/],

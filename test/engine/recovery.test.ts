@@ -119,6 +119,7 @@ describeStores('Recovery', (newStore) => {
         detail: expect.stringContaining('"a-2"'),
       },
     ])
+    expect(await engine.setAside('discarded')).toMatchObject([{ error: 'no' }, { error: null }])
     expect(await engine.status()).toMatchObject({ parked: 0, alerts: [], consumers: [{ discarded: 2 }] })
   })
 
@@ -131,7 +132,7 @@ describeStores('Recovery', (newStore) => {
       ['skip', { key: 'b' }, 'not-parked', /"b"/],
       ['skip', { consumer: 'other' }, 'unknown-consumer', /only notes/],
       ['skip', { by: '' }, 'invalid-option', /who decides/],
-      ['drop', {}, 'invalid-option', /not an action/],
+      ['drop', {}, 'invalid-option', /action must be one of/],
     ]
     for (const [action, more, code, message] of refusals)
       await expect(decide(engine, action, 'a', more)).rejects.toMatchObject({
@@ -139,6 +140,8 @@ describeStores('Recovery', (newStore) => {
         message: expect.stringMatching(message),
       })
     expect(await engine.parked.decisions()).toEqual([])
+    await expect(engine.parked.list({ reason: 'faild' })).rejects.toThrow(/reason must be one of/)
+    await expect(engine.setAside('conflicts')).rejects.toThrow(/kind must be one of/)
 
     const { parked } = await decide(engine, 'retry', 'a', { waitMs: 60_000 })
     expect(parked).toMatchObject([{ reason: 'gap', waiting: 1 }])
@@ -155,6 +158,16 @@ describeStores('Recovery', (newStore) => {
       'parked:failed',
       'refused:discarded',
     ])
+  })
+
+  test('a listed key is found although its stream would change it again', async () => {
+    const engine = await start(
+      versionedApp({ normalizeKey: (subject) => subject.slice(1) }),
+      await newStore(),
+    )
+    await send(engine, version(2, '#abc'), version(2, '#bc'))
+    await decide(engine, 'skip', 'abc')
+    expect(await engine.parked.list()).toMatchObject([{ key: 'bc' }])
   })
 
   test('in bulk, each key gets the action once, however many there are and however they are spelt', async () => {
@@ -178,7 +191,7 @@ describeStores('Recovery', (newStore) => {
     await expect(engine.parked.decideMany('discard', { ...signed, all: true })).rejects.toThrow(
       /give the reason/,
     )
-    await expect(engine.parked.decideMany('skip', signed)).rejects.toThrow(/either keys or all/)
+    await expect(engine.parked.decideMany('skip', signed)).rejects.toThrow(/either keys/)
     expect(
       await engine.parked.decideMany('discard', { ...signed, all: true, reason: 'failed' }),
     ).toMatchObject({ decided: 1 })

@@ -37,7 +37,15 @@ describeStores('A schema change', (newStore) => {
     expect(await seen(engine)).toEqual([10, 20, 30])
     expect(sent).toEqual(data)
     await expect(engine.publish([version(4, 'a', { dataversion: 4 })])).rejects.toThrow(/4 is newer than 3/)
-    await expect(engine.publish([version(4, 'a', { data: 7, dataversion: 2 })])).rejects.toThrow(/data\.n/)
+    await expect(engine.publish([version(4, 'a', { data: 7, dataversion: 2 })])).rejects.toThrow(
+      /data\.n.*lifted from dataversion 2/,
+    )
+  })
+
+  test('an async upcaster is an error, not empty data', async () => {
+    const upcasters = { Noted: [{ ...tens, upcast: async (data) => data }] }
+    const engine = await start(versionedApp({ events: { Noted: z.object({}) }, upcasters }), await newStore())
+    await expect(engine.publish([version(1)])).rejects.toThrow(/not a promise/)
   })
 
   test.each([

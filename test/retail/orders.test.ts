@@ -122,7 +122,9 @@ describeStores('Orders and products', (newStore) => {
 
   test('an operator decides on the command line, for one key or many', async () => {
     const run = (...args) =>
-      evenkeel(['parked', ...args, '--url', service.url], { env: { EVENKEEL_TOKEN: TOKEN } })
+      evenkeel(['parked', ...args, '--url', service.url], {
+        env: { EVENKEEL_TOKEN: TOKEN, EVENKEEL_ALL: '1' },
+      })
     const ids = ['one', 'two', 'three', 'four'].map((name) => `cli ${name}`)
     await send(...ids.flatMap((id) => [created(id), orderEvent(id, 3, 'Cancelled', { reason: '\u009b2J' })]))
 
@@ -130,6 +132,7 @@ describeStores('Orders and products', (newStore) => {
     const shown = (await run('show', 'orders', ids[0])).stdout
     expect(shown).toMatch(/applied +version 1\nmissing +version 2\nwaiting +version 3\n/)
     expect(shown).not.toContain('\u009b')
+    expect((await run('skipp', 'orders', ids[0])).stderr).toContain('"skipp" is not expected')
     expect(await run('skip', 'orders')).toMatchObject({ code: 1, stderr: expect.stringContaining('--all') })
     expect((await run('skip', 'orders', ids[0], '--by', 'night shift')).stdout).toMatch(
       /^Skipped version 2\.\nThe key is /,

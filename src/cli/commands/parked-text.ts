@@ -12,7 +12,7 @@ export const parkedTables: {
     header: ['CONSUMER', 'KEY', 'REASON', 'WAITING', 'SINCE', 'CAUSE'],
     cells: (parked) => [
       parked.consumer,
-      parked.key,
+      short(parked.key),
       parked.reason,
       number(parked.waiting),
       second(parked.since),

@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os'
-import { type Command, Option } from 'commander'
+import type { Command } from 'commander'
 import {
   type Action,
   type Decision,
@@ -14,7 +14,7 @@ import { SET_ASIDE_LISTS } from '../../server/routes/set-aside.js'
 import type { Client } from '../client.js'
 import { withClient } from '../connect.js'
 import { CommandError } from '../failure.js'
-import { appOption, EvenkeelCommand, existingPlaceOf, withClientOptions } from '../options.js'
+import { appOption, EvenkeelCommand, existingPlaceOf, Selector, withClientOptions } from '../options.js'
 import { asJson, asTable, type Columns, number, print, printJson, printPages } from '../output.js'
 import { describeTimeline, parkedTables, whatNow } from './parked-text.js'
 
@@ -23,7 +23,7 @@ function subcommand(name: string, description: string): Command {
 }
 
 const reasonOption = () =>
-  new Option('--reason <reason>', 'only keys parked for this reason').choices(PARKING_REASONS)
+  new Selector('--reason <reason>', 'only keys parked for this reason').choices(PARKING_REASONS)
 
 /** A command that prints every page of a list. Its own options are the list's filters. */
 function listing<Item>(command: Command, path: string, columns: Columns<Item>): Command {
@@ -36,16 +36,24 @@ function listing<Item>(command: Command, path: string, columns: Columns<Item>): 
 
 const list = listing<ParkedKey>(
   subcommand('list', 'list the parked keys')
-    .option('--consumer <name>', 'only those of this consumer')
+    .addOption(new Selector('--consumer <name>', 'only those of this consumer'))
     .addOption(reasonOption()),
   'parked',
   parkedTables.keys,
 )
 
+// It is the default, so it gets whatever names no subcommand.
+list.allowExcessArguments().hook('preAction', ({ args: [word] }) => {
+  if (word === undefined) return
+  throw new CommandError(
+    `${quote(word)} is not expected here. Put a subcommand first and its options after it; "evenkeel parked --help" lists them.`,
+  )
+})
+
 const decisions = listing<Decision>(
   subcommand('decisions', 'list past decisions, newest first')
-    .option('--consumer <name>', 'only those of this consumer')
-    .option('--key <key>', 'only those about this key'),
+    .addOption(new Selector('--consumer <name>', 'only those of this consumer'))
+    .addOption(new Selector('--key <key>', 'only those about this key')),
   'decisions',
   parkedTables.decisions,
 )
@@ -77,10 +85,10 @@ type ActionOptions = Partial<
 const actions = ACTIONS.map((action) =>
   subcommand(action, WHAT_IT_DOES[action])
     .arguments('<consumer> [keys...]')
-    .option('--all', 'every key that is parked for --reason')
+    .addOption(new Selector('--all', 'every key that is parked for --reason'))
     .addOption(reasonOption())
-    .option('--stream <name>', 'only the queue in this stream')
-    .option('--id <id>', 'for one key: only if its head event has this id')
+    .addOption(new Selector('--stream <name>', 'only the queue in this stream'))
+    .addOption(new Selector('--id <id>', 'for one key: only if its head event has this id'))
     .option('--note <text>', 'why, for the record')
     .option('--by <name>', 'who, for the record (default: your user name)')
     .action(async (consumer: string, keys: string[], options: ActionOptions, command: Command) => {
@@ -137,6 +145,11 @@ async function decideMany(
 }
 
 function pathOf(...steps: string[]): string {
+  if (steps.some((step) => /^\.{0,2}$/.test(step))) {
+    throw new CommandError(
+      'A name that is empty, "." or ".." cannot be part of a URL. To decide about such a key, add --reason.',
+    )
+  }
   return ['parked', ...steps.map(encodeURIComponent)].join('/')
 }
 

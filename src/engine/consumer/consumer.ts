@@ -7,6 +7,7 @@ import type { Event } from '../event/event.js'
 import type { EventOf, Stream } from '../event/stream.js'
 import { quote } from '../event/text.js'
 import { checkName } from '../names.js'
+import { checkFunctions, checkOptions } from '../options.js'
 import { completeRetryPolicy, type RetryPolicy } from '../parking/retry-policy.js'
 import type { Refusal } from './outcome.js'
 
@@ -75,6 +76,19 @@ export interface Consumer {
   readonly handleBatch?: HandleBatch<Event>
 }
 
+const OPTIONS = [
+  'name',
+  'streams',
+  'handle',
+  'handleBatch',
+  'mode',
+  'ignore',
+  'migrations',
+  'timeoutMs',
+  'retry',
+  'alerts',
+]
+
 /** Declares a consumer: the streams that it reads, and the handler that applies their events. */
 export function defineConsumer<const Streams extends readonly Stream[], const Ignored extends string = never>(
   definition: ConsumerDefinition<Streams, Ignored>,
@@ -83,10 +97,13 @@ export function defineConsumer<const Streams extends readonly Stream[], const Ig
   const invalid = (problem: string) => new EvenkeelError('invalid-definition', `Consumer ${name} ${problem}.`)
 
   checkName('consumer', name)
+  checkOptions(definition, OPTIONS, invalid)
+  const { handle, handleBatch, alerts } = definition
+  checkFunctions({ handle, handleBatch, alerts }, invalid)
   if (!streams?.length) throw invalid('must read at least one stream')
   if (!['observe', 'deduplicate', 'enforce'].includes(mode))
     throw invalid(`must have the mode 'observe', 'deduplicate' or 'enforce', found ${quote(mode)}`)
-  const handlers = [definition.handle, definition.handleBatch].filter(Boolean).length
+  const handlers = [handle, handleBatch].filter(Boolean).length
   if (handlers > 1 || (handlers === 0 && mode !== 'observe'))
     throw invalid('needs either handle or handleBatch')
   if (!Array.isArray(ignore)) throw invalid('needs a list of event types as ignore')

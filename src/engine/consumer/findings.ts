@@ -1,6 +1,9 @@
 import type { Sql } from '../database/database.js'
 import type { Identified } from '../event/reading.js'
 import { describeEvent, quote } from '../event/text.js'
+import type { SeenBefore } from '../ordering/repeats.js'
+import type { Mode } from './consumer.js'
+import type { Pending } from './pending.js'
 
 export const FINDINGS = [
   'missing-id',
@@ -32,7 +35,22 @@ export function findingOf(kind: Finding['kind'], event: Identified): Noticed {
   return { kind, event }
 }
 
-export function missingMetadata(event: Identified): Noticed[] {
+export function findingsOnAdmission(
+  mode: Mode,
+  admitted: readonly Pending[],
+  seen: SeenBefore<Identified>,
+): Noticed[] {
+  if (mode === 'enforce') return []
+  const missing = admitted.filter(({ repeated }) => !repeated).flatMap(missingMetadata)
+  if (mode === 'deduplicate') return missing
+  return [
+    ...missing,
+    ...seen.repeats.map((event) => findingOf('repeat', event)),
+    ...seen.conflicts.map((event) => findingOf('conflict', event)),
+  ]
+}
+
+function missingMetadata(event: Identified): Noticed[] {
   const { stream, envelope } = event
   const needsTime = stream.by === 'occurred' || stream.requireTime.includes(envelope.type)
   const lacks: [Finding['kind'], boolean][] = [

@@ -23,16 +23,19 @@ export function findConsumer(consumers: readonly Registered[], wanted: Consumer 
   throw new EvenkeelError('unknown-consumer', `This app has no consumer named ${quote(name)}, only ${known}.`)
 }
 
-/** Refuses to add consumers to a store that holds others, which this app lacks. */
-export async function checkOwnStore(sql: Sql, consumers: readonly Consumer[]): Promise<void> {
-  const stored = (await sql<{ name: string }>`select name from evenkeel.consumers order by name`).map(
-    ({ name }) => name,
-  )
-  const own = consumers.map(({ name }) => name)
-  if (own.every((name) => stored.includes(name)) || stored.every((name) => own.includes(name))) return
+/** The store's consumers that this app lacks. Unless it may `share`, it is not added to a store that has any. */
+export async function findOthers(
+  sql: Sql,
+  consumers: readonly Consumer[],
+  share: boolean,
+): Promise<string[]> {
+  const rows = await sql<{ name: string }>`select name from evenkeel.consumers order by name`
+  const stored = rows.map(({ name }) => name)
+  const others = stored.filter((name) => !consumers.some((own) => own.name === name))
+  if (share || others.length === 0 || consumers.every(({ name }) => stored.includes(name))) return others
   throw new EvenkeelError(
     'database-unsuitable',
-    `This store is that of another app, with the consumers ${stored.join(', ')}. Name that app with --app, or add this one's with "evenkeel migrate".`,
+    `This store is that of another app, with the consumers ${stored.join(', ')}. Name that app with --app. To have both apps share it, run "evenkeel migrate".`,
   )
 }
 

@@ -4,12 +4,15 @@ import type { EventIdentity } from '../event/envelope.js'
 import type { Stream } from '../event/stream.js'
 import { formatTime } from '../event/time.js'
 import type { LogRecord } from '../log/log.js'
+import { checkChoice } from '../options.js'
+
+const KINDS = ['conflict', 'stale', 'discarded', 'dead-letter'] as const
 
 /**
  * Why a record will not be applied. `conflict`: it reused an identity for other content. `stale`: its
  * version was passed over. `discarded`: an operator said so. `dead-letter`: it cannot be read.
  */
-export type SetAsideKind = 'conflict' | 'stale' | 'discarded' | 'dead-letter'
+export type SetAsideKind = (typeof KINDS)[number]
 
 /** A record that is kept whole, and not applied. */
 export interface SetAsideRecord {
@@ -21,7 +24,7 @@ export interface SetAsideRecord {
   key: string | null
   source: string | null
   id: string | null
-  /** Why a dead letter cannot be read. */
+  /** Why a dead letter cannot be read, or why a discarded event had failed. */
   error: string | null
   ingestedAt: string
   /** The record as it was sent. */
@@ -82,10 +85,11 @@ export async function setAsideWaiting(
     )
     insert into evenkeel.set_aside (
       consumer_id, kind, at_micros, alert_micros,
-      identity, fingerprint, stream, key, source, event_id, ingested_micros, record
+      identity, fingerprint, stream, key, source, event_id, ingested_micros, record, error
     )
     select consumer_id, ${kind}, evenkeel.now_micros(), case when ${kind === 'stale'} then evenkeel.now_micros() end,
-           identity, fingerprint, stream, key, source, event_id, ingested_micros, record
+           identity, fingerprint, stream, key, source, event_id, ingested_micros, record,
+           (select error from evenkeel.queues q where (q.consumer_id, q.key, q.stream) = (${consumerId}, gone.key, gone.stream))
     from gone order by number`
 }
 
@@ -95,6 +99,7 @@ export async function listSetAside(
   kind: SetAsideKind,
   { after, limit }: { after: number; limit: number },
 ): Promise<SetAsideRecord[]> {
+  checkChoice('kind', kind, KINDS)
   const rows = await sql<Omit<SetAsideRecord, 'ingestedAt' | 'event'> & { ingested: number; record: Buffer }>`
     select number::float8, name as consumer, stream, key, source, event_id as id, error,
            ingested_micros::float8 as ingested, record

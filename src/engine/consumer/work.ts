@@ -2,11 +2,11 @@ import type { Sql } from '../database/database.js'
 import type { Slice } from '../log/log.js'
 import { findSeen } from '../ordering/repeats.js'
 import type { DueReason } from '../parking/queue.js'
-import { findingOf, missingMetadata, type Noticed } from './findings.js'
+import { findingsOnAdmission, type Noticed } from './findings.js'
 import { claim } from './inbox.js'
 import { anonymous, readIncoming } from './incoming.js'
 import type { PassedOver } from './journal.js'
-import { toPending } from './pending.js'
+import { type Pending, toPending } from './pending.js'
 import { advance, nextBatch } from './positions.js'
 import type { Registered } from './registration.js'
 import { setAside } from './set-aside.js'
@@ -35,8 +35,8 @@ export function fromQueues(
 }
 
 /**
- * A batch's work from the log, which admits its events: moves the position, claims the identities, and gives each key's new
- * events a turn. The records are parsed here, before any transaction begins.
+ * A batch's work from the log. It admits the events: moves the position, claims the identities, and
+ * gives each key's new events a turn. The records are parsed at once, before any transaction begins.
  */
 export function fromLog(registered: Registered, slices: readonly Slice[]): (sql: Sql) => Promise<Work> {
   const { id, consumer } = registered
@@ -46,35 +46,24 @@ export function fromLog(registered: Registered, slices: readonly Slice[]): (sql:
 
   return async (sql) => {
     const batch = await advance(sql, id, slices)
-    const { repeats, conflicts } = findSeen(named, await claim(sql, id, batch, named))
-    const seenBefore = new Set([...repeats, ...conflicts])
-    const admitted = (observing ? events : events.filter((event) => !seenBefore.has(event))).map(
-      (event, rank) => {
-        const repeated = observing && seenBefore.has(event)
-        const own = repeated || event.envelope.id === '' ? anonymous(event) : event
-        return toPending(consumer, own, { from: 'log', rank, repeated })
-      },
-    )
-
-    const dropped = observing ? { repeats: [], conflicts: [] } : { repeats, conflicts }
-    await setAside(sql, id, 'conflict', dropped.conflicts)
+    const seen = findSeen(named, await claim(sql, id, batch, named))
+    const seenBefore = new Set([...seen.repeats, ...seen.conflicts])
+    const { repeats, conflicts } = observing ? { repeats: [], conflicts: [] } : seen
+    await setAside(sql, id, 'conflict', conflicts)
     await setAside(sql, id, 'dead-letter', deadLetters)
+
+    const admitted: Pending[] = []
+    for (const event of events) {
+      const repeated = seenBefore.has(event)
+      if (repeated && !observing) continue
+      const own = repeated || event.envelope.id === '' ? anonymous(event) : event
+      admitted.push(toPending(consumer, own, { from: 'log', rank: admitted.length, repeated }))
+    }
     return {
       batch,
       turns: await turnsOfArrivals(sql, registered, admitted),
-      passedOver: {
-        repeats: dropped.repeats.length,
-        conflicts: dropped.conflicts.length,
-        deadLetters: deadLetters.length,
-      },
-      findings:
-        consumer.mode === 'enforce'
-          ? []
-          : [
-              ...admitted.filter(({ repeated }) => !repeated).flatMap(missingMetadata),
-              ...(observing ? repeats : []).map((event) => findingOf('repeat', event)),
-              ...(observing ? conflicts : []).map((event) => findingOf('conflict', event)),
-            ],
+      passedOver: { repeats: repeats.length, conflicts: conflicts.length, deadLetters: deadLetters.length },
+      findings: findingsOnAdmission(consumer.mode, admitted, seen),
     }
   }
 }

@@ -1,3 +1,4 @@
+import { checkFunctions, checkOptions, type Invalid } from '../options.js'
 import type { JsonRange } from '../ordering/version.js'
 
 /** The versions that a key waits for. */
@@ -23,10 +24,10 @@ export type FullGapPolicy = GapPolicy & { alertAfterMs: number; askEveryMs: numb
 
 const YEAR_MS = 365 * 86_400_000
 
-export function completeGapPolicy(policy: GapPolicy, invalid: (problem: string) => Error): FullGapPolicy {
-  const { alertAfterMs = 30_000, ask, askEveryMs = 10_000, skipAfterMs, ...unknown } = policy
-  for (const name in unknown) throw invalid(`has the unknown option gaps.${name}`)
-  if (ask !== undefined && typeof ask !== 'function') throw invalid('needs a function as gaps.ask')
+export function completeGapPolicy(policy: GapPolicy, invalid: Invalid): FullGapPolicy {
+  checkOptions(policy, ['alertAfterMs', 'ask', 'askEveryMs', 'skipAfterMs'], invalid, 'gaps')
+  const { alertAfterMs = 30_000, ask, askEveryMs = 10_000, skipAfterMs } = policy
+  checkFunctions({ 'gaps.ask': ask }, invalid)
   for (const [name, ms] of Object.entries({ alertAfterMs, askEveryMs, skipAfterMs })) {
     if (ms !== undefined && !(Number.isInteger(ms) && ms >= 0 && ms <= YEAR_MS))
       throw invalid(`needs whole milliseconds, up to a year, as gaps.${name}`)

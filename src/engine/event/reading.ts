@@ -62,16 +62,18 @@ export function validateData({
   if (envelope.timeMicros === undefined && stream.requireTime.includes(type)) {
     throw invalidField('time', `is required for ${type}`)
   }
-  const result = schema['~standard'].validate(upcast(envelope, stream.upcasters.get(type)))
-  return result instanceof Promise ? result.then(valid) : valid(result)
+  const data = upcast(envelope, stream.upcasters.get(type))
+  const result = schema['~standard'].validate(data)
+  const lifted = data === envelope.data ? '' : `, once lifted from dataversion ${envelope.dataVersion}`
+  return result instanceof Promise ? result.then((later) => valid(later, lifted)) : valid(result, lifted)
 }
 
-function valid(result: StandardSchemaV1.Result<unknown>): { value: unknown } {
+function valid(result: StandardSchemaV1.Result<unknown>, lifted: string): { value: unknown } {
   if (!result.issues) return result
   const [issue] = result.issues
   const path = (issue?.path ?? []).map((step) => String(typeof step === 'object' ? step.key : step))
   const field = ['data', ...path].join('.')
-  throw new EvenkeelError('invalid-event', `${field}: ${issue?.message ?? 'is invalid'}`, {
+  throw new EvenkeelError('invalid-event', `${field}: ${issue?.message ?? 'is invalid'}${lifted}`, {
     location: { field },
   })
 }

@@ -1,6 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { EvenkeelError } from '../errors.js'
 import { checkName } from '../names.js'
+import { checkFunctions, checkOptions, type Invalid } from '../options.js'
 import type { Event } from './event.js'
 import { completeGapPolicy, type FullGapPolicy, type GapPolicy } from './gap-policy.js'
 import { quote } from './text.js'
@@ -66,25 +67,16 @@ export type EventOf<S extends Stream> =
       }[keyof Schemas & string]
     : never
 
-type Invalid = (problem: string) => Error
-
 /** Declares a stream: its event types, and the order in which a key's events apply. */
 export function defineStream<Schemas extends EventSchemas>(
   definition: StreamDefinition<Schemas>,
 ): Stream<Schemas> {
-  const {
-    name,
-    events,
-    upcasters,
-    requireTime = [],
-    normalizeKey = String,
-    partitions = 16,
-    ...rest
-  } = definition
+  const { name, events, upcasters, requireTime = [], normalizeKey = String, partitions = 16 } = definition
   const invalid: Invalid = (problem) => new EvenkeelError('invalid-definition', `Stream ${name} ${problem}.`)
 
   checkName('stream', name)
-  const order = readOrdering(rest, invalid)
+  const order = readOrdering(definition, invalid)
+  checkFunctions({ normalizeKey }, invalid)
   if (!Number.isInteger(partitions) || partitions < 1 || partitions > 256) {
     throw invalid(`must have 1 to 256 partitions, found ${quote(partitions)}`)
   }
@@ -102,6 +94,7 @@ export function defineStream<Schemas extends EventSchemas>(
   return { name, ...order, events, upcasters: lifts, requireTime, partitions, normalizeKey }
 }
 
+const OPTIONS = ['name', 'ordering', 'events', 'upcasters', 'requireTime', 'normalizeKey', 'partitions']
 const OPTIONS_OF = new Map([
   ['version', ['firstVersion', 'gaps']],
   ['latest', ['by']],
@@ -109,20 +102,14 @@ const OPTIONS_OF = new Map([
 ])
 
 function readOrdering(
-  {
-    ordering,
-    ...options
-  }: Pick<Stream, 'ordering'> & Partial<Pick<Stream, 'by' | 'firstVersion'> & { gaps: GapPolicy }>,
+  options: Pick<Stream, 'ordering'> & Partial<Pick<Stream, 'by' | 'firstVersion'> & { gaps: GapPolicy }>,
   invalid: Invalid,
 ): Pick<Stream, 'ordering' | 'by' | 'firstVersion' | 'gaps'> {
+  const { ordering, by, firstVersion = 1, gaps = {} } = options
   const known = OPTIONS_OF.get(ordering)
   if (!known)
     throw invalid(`must declare ordering: 'version', 'latest' or 'arrival', found ${quote(ordering)}`)
-  for (const [option, value] of Object.entries(options)) {
-    if (value !== undefined && !known.includes(option))
-      throw invalid(`has the option ${option}, which is unknown under ${ordering} ordering`)
-  }
-  const { by, firstVersion = 1, gaps = {} } = options
+  checkOptions(options, [...OPTIONS, ...known], (problem) => invalid(`under ${ordering} ordering ${problem}`))
   if (ordering === 'latest' && by !== 'occurred' && by !== 'ingested')
     throw invalid(`must declare which time is the latest, by: 'occurred' or 'ingested', found ${quote(by)}`)
   if (firstVersion !== 1 && firstVersion !== 'any')

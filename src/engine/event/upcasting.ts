@@ -7,7 +7,7 @@ export interface Upcaster {
   from: number
   /** What changed in meaning, such as "total was in pounds, and is in pence". */
   note: string
-  /** Gets the data unchecked. The type's validator checks what the last upcaster returns. */
+  /** Gets the data unchecked, and may not be async. The type's validator checks what the last upcaster returns. */
   upcast(data: never): unknown
 }
 
@@ -38,6 +38,10 @@ export function upcast({ type, dataVersion, data }: Envelope, upcasters: readonl
   for (const upcaster of upcasters.slice(Number(dataVersion) - 1)) {
     try {
       lifted = upcaster.upcast(lifted as never)
+      if (lifted instanceof Promise) {
+        lifted.catch(() => {})
+        throw new TypeError('an upcaster must return the data, not a promise')
+      }
     } catch (error) {
       throw invalidField('data', `cannot be lifted from dataversion ${upcaster.from}: ${messageOf(error)}`)
     }

@@ -17,7 +17,7 @@ export type Action = (typeof ACTIONS)[number]
 
 /** The reasons that each action is for. A throttled key needs none. */
 export const REASONS_OF: Record<Action, readonly ParkingReason[]> = {
-  retry: ['failed', 'gap', 'reset'],
+  retry: ['failed', 'gap'],
   skip: ['gap'],
   discard: ['failed', 'gap', 'reset'],
   'accept-reset': ['reset'],
@@ -46,7 +46,8 @@ export function effectOf(action: Action, situation: Situation): Effect {
   const { reason, head, headVersion, last, anyStart, restart = headVersion } = situation
   switch (action) {
     case 'retry':
-      return { detail: `Retried ${describeEvent(head)}.` }
+      if (reason === 'failed') return { detail: `Retried ${describeEvent(head)}.` }
+      return { detail: `Looked again for ${describeRange(missingBefore(headVersion as Version, last))}.` }
     case 'skip': {
       const missing = missingBefore(headVersion as Version, last)
       return {

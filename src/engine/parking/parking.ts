@@ -1,16 +1,18 @@
 import type { Consumer } from '../consumer/consumer.js'
 import { findConsumer, type Registered } from '../consumer/registration.js'
 import type { Store } from '../database/store.js'
-import { EvenkeelError } from '../errors.js'
-import { quote } from '../event/text.js'
 import type { Progress, WaitOptions } from '../intake/progress.js'
+import { checkChoice } from '../options.js'
 import type { Action } from './actions.js'
+import { type BulkResult, recoverMany } from './bulk.js'
 import { type Decision, listDecisions, type Signature } from './decisions.js'
-import { describeQueues, findQueues, type ParkedKey, type QueueId } from './listing.js'
+import { describeQueues, findQueues, type ParkedKey } from './listing.js'
 import { PARKING_REASONS, type ParkingReason } from './queue.js'
-import { KEYS_AT_ONCE, recover } from './recovery.js'
-import { checkRequest, chooseOne, type ManyKeys, namesOf, type OneKey, reasonsOf } from './selection.js'
+import { recover } from './recovery.js'
+import { checkRequest, chooseOne, type ManyKeys, namesOf, type OneKey } from './selection.js'
 import { readTimeline, type Timeline } from './timeline.js'
+
+const ONE_MOMENT = { readOnly: true, snapshot: true }
 
 export interface ParkedQuery {
   consumer?: Consumer | string
@@ -44,6 +46,7 @@ export class Parking {
   list({ consumer, reason, after, limit = 100 }: ParkedQuery = {}): Promise<ParkedKey[]> {
     return this.#call(async () => {
       const ids = this.#some(consumer).map(({ id }) => id)
+      if (reason) checkChoice('reason', reason, PARKING_REASONS)
       const filter = {
         reasons: reason ? [reason] : PARKING_REASONS,
         after: after && { ...after, consumerId: findConsumer(this.#consumers, after.consumer).id },
@@ -56,7 +59,7 @@ export class Parking {
     })
   }
 
-  /** Where a key stands in each stream in which it is parked or has an order: its versions applied, waiting and missing. */
+  /** A key's versions applied, waiting and missing, in each stream where it is parked or has an order. */
   show(consumer: Consumer | string, key: string): Promise<Timeline[]> {
     return this.#call(() =>
       this.#store.transaction(async (sql) => {
@@ -96,36 +99,11 @@ export class Parking {
     })
   }
 
-  /**
-   * Takes an action once on each of many keys, 500 in a transaction. Returns how many decisions it
-   * recorded, and those of the named keys that were not parked for a reason that it is for.
-   */
-  decideMany(
-    action: Action,
-    request: ManyKeys & Signature,
-  ): Promise<{ decided: number; untouched: string[] }> {
+  /** Takes an action once on each of many keys, and passes over those that it is not for. */
+  decideMany(action: Action, request: ManyKeys & Signature): Promise<BulkResult> {
     return this.#call(async () => {
       checkRequest(action, request)
-      const { keys, all, stream } = request
-      if (!keys === !all)
-        throw new EvenkeelError('invalid-option', `Give either keys or all, to ${quote(action)} many keys.`)
-      const registered = findConsumer(this.#consumers, request.consumer)
-      const reasons = reasonsOf(action, request)
-      const named = keys?.map((key) => ({ key, names: namesOf(registered, [key], stream) }))
-      const choose = (fitting: ParkedKey[]) =>
-        fitting.filter((queue) => reasons.includes(queue.reason) && (stream ?? queue.stream) === queue.stream)
-
-      let decided = 0
-      const touched = new Set<string>()
-      for await (const names of named
-        ? inParts(namesOf(registered, keys ?? [], stream))
-        : this.#pages(registered, reasons)) {
-        const decisions = await recover(this.#store, registered, { ...request, action, names, choose })
-        decided += decisions.length
-        if (named) for (const { key } of decisions) touched.add(key)
-      }
-      const untouched = named?.filter(({ names }) => !names.some(({ key }) => touched.has(key))) ?? []
-      return { decided, untouched: untouched.map(({ key }) => key) }
+      return recoverMany(this.#store, findConsumer(this.#consumers, request.consumer), action, request)
     })
   }
 
@@ -146,22 +124,4 @@ export class Parking {
   #some(consumer: Consumer | string | undefined): readonly Registered[] {
     return consumer === undefined ? this.#consumers : [findConsumer(this.#consumers, consumer)]
   }
-
-  /** In the order of keys, so that one that is parked again at once is not met twice. */
-  async *#pages({ id }: Registered, reasons: readonly ParkingReason[]): AsyncGenerator<QueueId[]> {
-    for (let after: QueueId | undefined; ; ) {
-      const page = await this.#store.transaction((sql) =>
-        findQueues(sql, [id], { reasons, after, limit: KEYS_AT_ONCE }),
-      )
-      if (page.length === 0) return
-      yield page
-      after = page.at(-1)
-    }
-  }
-}
-
-const ONE_MOMENT = { readOnly: true, snapshot: true }
-
-function* inParts<T>(items: readonly T[]): Generator<T[]> {
-  for (let at = 0; at < items.length; at += KEYS_AT_ONCE) yield items.slice(at, at + KEYS_AT_ONCE)
 }

@@ -1,3 +1,5 @@
+import { checkOptions, type Invalid } from '../options.js'
+
 /** How often a failing event is tried before it is left for an operator. */
 export interface RetryPolicy {
   /** The first call included. Default 10. */
@@ -10,14 +12,10 @@ export interface RetryPolicy {
 
 const DEFAULTS: RetryPolicy = { attempts: 10, firstPauseMs: 500, longestPauseMs: 60_000 }
 
-export function completeRetryPolicy(
-  given: Partial<RetryPolicy>,
-  invalid: (problem: string) => Error,
-): RetryPolicy {
-  if (typeof given !== 'object') throw invalid('needs an object as retry, such as { attempts: 3 }')
+export function completeRetryPolicy(given: Partial<RetryPolicy>, invalid: Invalid): RetryPolicy {
+  checkOptions(given, Object.keys(DEFAULTS), invalid, 'retry')
   const policy = { ...DEFAULTS }
   for (const [name, value] of Object.entries(given)) {
-    if (!Object.hasOwn(DEFAULTS, name)) throw invalid(`has the unknown option retry.${name}`)
     if (value === undefined) continue
     if (!Number.isInteger(value) || value < 1 || value > 1e9)
       throw invalid(`needs a whole number from 1 to 10^9 as retry.${name}`)

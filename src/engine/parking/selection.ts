@@ -4,6 +4,7 @@ import { EvenkeelError } from '../errors.js'
 import { keyOf } from '../event/reading.js'
 import type { Stream } from '../event/stream.js'
 import { quote, storableText } from '../event/text.js'
+import { checkChoice } from '../options.js'
 import { ACTIONS, type Action, REASONS_OF } from './actions.js'
 import type { Signature } from './decisions.js'
 import type { ParkedKey, QueueId } from './listing.js'
@@ -31,8 +32,7 @@ export interface ManyKeys {
 const invalid = (message: string) => new EvenkeelError('invalid-option', message)
 
 export function checkRequest(action: Action, { by }: Signature): void {
-  if (!ACTIONS.includes(action))
-    throw invalid(`${quote(action)} is not an action. Expected one of ${ACTIONS.join(', ')}.`)
+  checkChoice('action', action, ACTIONS)
   if (typeof by !== 'string' || by.trim() === '')
     throw invalid('Say who decides, with by. It is kept in the record.')
 }
@@ -53,14 +53,17 @@ export function namesOf(
 
 function spelling(stream: Stream, key: string): string {
   try {
-    return keyOf(stream, key)
+    // A rule that would change its own result, such as one that cuts a prefix, must not touch a listed key.
+    const normal = keyOf(stream, key)
+    return keyOf(stream, normal) === normal ? normal : storableText(key)
   } catch {
     // It may have been parked before the stream's rule changed.
     return storableText(key)
   }
 }
 
-export function reasonsOf(action: Action, { all, reason }: ManyKeys): readonly ParkingReason[] {
+export function reasonsOf(action: Action, { keys, all, reason }: ManyKeys): readonly ParkingReason[] {
+  if (all ? keys : !Array.isArray(keys)) throw invalid('Give either keys, as a list, or all.')
   const reasons = REASONS_OF[action]
   if (reason && !reasons.includes(reason))
     throw invalid(

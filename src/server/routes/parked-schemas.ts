@@ -51,7 +51,7 @@ export const decision = z.object({
   at: z.string(),
 })
 
-export const queuePlace = z.object(queue)
+export const queuePlace = z.object(queue).refine(({ key, stream }) => !`${key}${stream}`.includes('\0'))
 
 /** What the body of every action may hold. */
 export const signed = {

@@ -9,7 +9,10 @@ const record = z.object({
   key: z.string().nullable(),
   source: z.string().nullable(),
   id: z.string().nullable(),
-  error: z.string().nullable().describe('Why a dead letter cannot be read.'),
+  error: z
+    .string()
+    .nullable()
+    .describe('Why a dead letter cannot be read, or why a discarded event had failed.'),
   ingestedAt: z.string(),
   event: z.string().describe('The record as it was sent.'),
   base64: z.string().optional().describe('Its bytes, if they are not UTF-8 text.'),
