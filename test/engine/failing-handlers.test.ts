@@ -12,7 +12,10 @@ import {
   range,
   seen,
   send,
+  version,
+  versionedApp,
 } from '../support/notes-app.mjs'
+import { stallingProxy } from '../support/proxy.js'
 import { describePostgres, describeStores, gate, postgresStore, start } from '../support/stores.js'
 
 const ONCE = { retry: { attempts: 1 } }
@@ -79,6 +82,17 @@ describeStores('A failing handler', (newStore) => {
       failed: 300,
       throttled: 0,
     })
+  })
+
+  test('is narrowed down when a failure at commit is among events that free each other', async () => {
+    const app = versionedApp(
+      {},
+      ({ data }, context) => data.n === 3 && faults['fails only at commit'](context),
+      { ...ONCE, migrations: deferred },
+    )
+    const engine = await start(app, await newStore())
+    await send(engine, version(1), version(3))
+    expect(await send(engine, version(2), version(3))).toEqual(['applied', 'parked:failed'])
   })
 
   test('O2: is retried with growing pauses, and the fifty events behind it then apply in order', async () => {
@@ -271,6 +285,33 @@ describePostgres('A failing handler, with connections to spare', () => {
     expect(await send(engine, note(2), note(3, 'b'))).toEqual(['parked:failed', 'applied'])
     release.open()
     await expect.poll(() => seen(engine, 'a')).toEqual([1, 2])
+  })
+
+  test('is not blamed for a database that stops answering for longer than its timeout', async () => {
+    const proxy = await stallingProxy((await postgresStore()).database)
+    const logger = { info() {}, warn() {}, error: () => proxy.stall(false) }
+    let calls = 0
+    const app = notesApp(
+      (_, { sql }) => {
+        if (calls++ === 0) proxy.stall(true)
+        return sql`select`
+      },
+      { ...ONCE, timeoutMs: 300 },
+    )
+    const engine = await start(app, { database: proxy.database, logger })
+    expect(await send(engine, note(1))).toEqual(['applied'])
+    expect(await seen(engine)).toEqual([1])
+  })
+
+  test("is not blamed for a lock timeout in the engine's own statements", async () => {
+    const { database } = await postgresStore()
+    await query(database, `alter database ${new URL(database).pathname.slice(1)} set lock_timeout = 100`)
+    const holder = new pg.Client(database)
+    await holder.connect()
+    const logger = { info() {}, warn() {}, error: () => holder.end() }
+    const engine = await start(notesApp(undefined, ONCE), { database, logger })
+    await holder.query('begin; select from evenkeel.consumers for update')
+    expect(await send(engine, note(1))).toEqual(['applied'])
   })
 
   test('is not blamed for losing its connection', async () => {

@@ -205,6 +205,38 @@ describeStores('Recovery', (newStore) => {
   })
 })
 
+describePostgres('A discard', () => {
+  test('that races with new events of its keys leaves every event accounted for', async () => {
+    const engine = await start(versionedApp(), await postgresStore())
+    const keys = range(1500).map((n) => `k${n}`)
+    await send(engine, ...keys.flatMap((key) => [version(1, key), version(99, key)]))
+    let decided = 0
+    for (const part of range(3).map((n) => keys.slice(n * 500, n * 500 + 500))) {
+      const feeding = (async () => {
+        for (const at of range(50))
+          await engine.publish(part.slice(at * 10, at * 10 + 10).map((key) => version(2, key)))
+      })()
+      decided += (await engine.parked.decideMany('discard', { ...signed, keys: part })).decided
+      await feeding
+    }
+    await engine.catchUp()
+    expect(await seen(engine)).toHaveLength(3000)
+    expect(await engine.setAside('discarded', { limit: 1500 })).toHaveLength(decided)
+    expect((await engine.status()).parked).toBe(1500 - decided)
+  })
+
+  test('uses up the version of an event that failed before its stream was ordered by version', async () => {
+    const store = await postgresStore()
+    const before = await start(notesApp(failOn(1), ONCE), store)
+    await send(before, version(1), version(2))
+    expect((await before.parked.show('notes', 'a'))[0].versions).toEqual([])
+    await before.stop()
+    const engine = await start(versionedApp(), store)
+    await decide(engine, 'discard')
+    expect(await seen(engine)).toEqual([2])
+  })
+})
+
 describePostgres('A policy that skips', () => {
   test('waits until all that was ingested by then has been read', async () => {
     const [entered, release] = [gate(), gate()]

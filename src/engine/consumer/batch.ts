@@ -1,4 +1,5 @@
 import type { Sql } from '../database/database.js'
+import { isContention } from '../database/outage.js'
 import { isFatal, type Store } from '../database/store.js'
 import { DEFAULT_TIMEOUT_MS } from '../database/transaction.js'
 import { hasCode } from '../errors.js'
@@ -13,6 +14,13 @@ import { writeSettlement } from './settlement.js'
 import { Trial } from './trial.js'
 import type { Work } from './work.js'
 
+/** Which events stay in, or join, their queues instead of going to the handler. */
+export interface Fairness {
+  isHot?: (key: string) => boolean
+  /** Those beyond this many. */
+  atMost?: number
+}
+
 export interface BatchReport {
   turns: number
   handled: ReadonlyMap<Pending, Handled>
@@ -26,21 +34,20 @@ export interface BatchReport {
 /**
  * Settles one batch in one transaction: position, inbox, the handler's writes, the queues and the
  * journal commit together or not at all. The engine's statements do not grow in number with the batch.
- * The events of a key that `isHot` join its queue instead of going to the handler.
  */
 export async function settleBatch(
   store: Store,
   registered: Registered,
   load: (sql: Sql) => Promise<Work>,
-  isHot: (key: string) => boolean = () => false,
+  { isHot, atMost }: Fairness,
 ): Promise<BatchReport> {
   const { consumer } = registered
-  const trial = new Trial()
+  const trial = new Trial(atMost)
 
   async function settle(sql: Sql): Promise<BatchReport> {
     const work = await load(sql)
     const planned = eventsToApply(work.turns)
-    const offered = planned.filter(({ ignored, key }) => !ignored && !isHot(key))
+    const offered = planned.filter(({ ignored, key }) => !ignored && !isHot?.(key))
 
     const started = performance.now()
     const handled = await applyEvents(sql, consumer, offered, trial)
@@ -63,7 +70,8 @@ export async function settleBatch(
     try {
       return await store.transaction(settle, { scope: registered, timeoutMs })
     } catch (error) {
-      if (isFatal(error) || hasCode(error, 'database-unavailable') || !trial.blame(error)) throw error
+      const blameless = isFatal(error) || hasCode(error, 'database-unavailable') || isContention(error)
+      if (blameless || !trial.blame(error)) throw error
     }
   }
 }

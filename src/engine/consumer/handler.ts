@@ -22,7 +22,7 @@ export interface Failed {
   contended: boolean
 }
 
-/** Makes one call of the consumer's handler: `handleBatch` with the events, or `handle` with the only one. Throws if it times out. */
+/** Calls `handleBatch` with the events, or `handle` with the only one. Throws only if the call times out. */
 export async function callHandler(
   consumer: Consumer,
   events: Event[],

@@ -51,6 +51,7 @@ export async function recordOutcomes(
   updates: readonly InboxUpdate[],
 ): Promise<void> {
   if (updates.length === 0) return
+  // By `ctid`, because statistics that lack this consumer would make a plain join quadratic.
   await sql`
     update evenkeel.inbox i set status = given.status, reason = given.reason, batch = coalesce(${batch}, batch)
     from unnest(
@@ -58,5 +59,5 @@ export async function recordOutcomes(
       ${updates.map(({ status }) => status)}::text[],
       ${updates.map(({ reason }) => reason)}::text[]
     ) as given (identity, status, reason)
-    where i.identity = given.identity and i.consumer_id = ${consumerId}`
+    where i.ctid = (select ctid from evenkeel.inbox where identity = given.identity and consumer_id = ${consumerId})`
 }

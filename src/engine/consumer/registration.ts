@@ -3,6 +3,7 @@ import { onlyRow, type Sql } from '../database/database.js'
 import { pendingMigrations, runMigrations } from '../database/migrate.js'
 import type { Scope } from '../database/store.js'
 import { EvenkeelError } from '../errors.js'
+import type { Stream } from '../event/stream.js'
 import { quote } from '../event/text.js'
 import type { Partition } from '../log/log.js'
 import type { Consumer } from './consumer.js'
@@ -13,6 +14,11 @@ import { attachViews, detachViews } from './views.js'
 export interface Registered extends Scope {
   consumer: Consumer
   streams: readonly string[]
+}
+
+/** Undefined for a stream that the consumer no longer reads, whose queues it may still have. */
+export function streamOf({ consumer }: Registered, name: string): Stream | undefined {
+  return consumer.streams.find((stream) => stream.name === name)
 }
 
 export function findConsumer(consumers: readonly Registered[], wanted: Consumer | string): Registered {

@@ -9,15 +9,16 @@ export class Trial {
   /** The error of each event that is known to fail, by identity. */
   readonly failures = new Map<string, unknown>()
   /** The most events that the handler may get. */
-  allowance = Number.POSITIVE_INFINITY
-  /** How many events a failure could not be narrowed down from, or 0. */
-  undecided = 0
+  allowance: number
+  /** Whether a transaction of this batch has failed. */
+  repeated = false
+  /** A failure that could not be narrowed down to one event, and how many it may be due to. */
+  undecided: { error: unknown; events: number } | undefined
   #suspects: readonly Pending[] = []
   #before = 0
 
-  /** Whether a transaction of this batch has failed before. */
-  get repeated(): boolean {
-    return Number.isFinite(this.allowance)
+  constructor(allowance = Number.POSITIVE_INFINITY) {
+    this.allowance = allowance
   }
 
   /** The events without those that fail, and without all that follow one in its key. */
@@ -37,13 +38,17 @@ export class Trial {
     this.#before = before
   }
 
-  /** Notes that the transaction failed. False if no event can be the cause. The allowance always falls, so trying again ends. */
+  /**
+   * Notes that the transaction failed, and returns false if no event can be the cause. The allowance
+   * always falls, so trying again comes to an end.
+   */
   blame(error: unknown): boolean {
     const [first, second] = this.#suspects
     if (!first) return false
-    if (second) this.undecided = this.#suspects.length
+    if (second) this.undecided = { error, events: this.#suspects.length }
     else this.failures.set(first.identity, error)
     this.allowance = this.#before
+    this.repeated = true
     this.#suspects = []
     return true
   }

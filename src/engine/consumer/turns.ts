@@ -9,7 +9,7 @@ import { NOTHING_WAITING, readWaiting } from '../parking/waiting.js'
 import { readCursors, readTaken } from './cursors.js'
 import { lockFreeKeys } from './keys.js'
 import type { Pending } from './pending.js'
-import type { Registered } from './registration.js'
+import { type Registered, streamOf } from './registration.js'
 
 /** How many early events a batch from the log loads, for one key and in all. The rest get turns of their own. */
 const EARLY_PER_KEY = 64
@@ -73,8 +73,7 @@ async function planTurns(
 ): Promise<void> {
   const { id, consumer } = registered
   const enforce = consumer.mode === 'enforce'
-  const streamOf = (turn: Turn) => consumer.streams.find(({ name }) => name === turn.stream) as Stream
-  const ordered = turns.filter((turn) => streamOf(turn).ordering !== 'arrival')
+  const ordered = turns.filter((turn) => streamOf(registered, turn.stream)?.ordering !== 'arrival')
   const cursors = await readCursors(sql, id, ordered)
   const parked = await readWaiting(
     sql,
@@ -100,7 +99,7 @@ async function planTurns(
   const taken = await readTaken(sql, id, claims, enforce)
 
   for (const { turn, name, waiting, events, cursor } of loaded) {
-    const { ordering, firstVersion } = streamOf(turn)
+    const { ordering, firstVersion } = streamOf(registered, turn.stream) as Stream
     const { early, moreEarly, moreBacklog } = waiting
     const state = { cursor, early, moreEarly, taken: taken.get(name) ?? NOTHING_TAKEN }
     turn.cursor = cursor

@@ -8,6 +8,11 @@ export function isOutage(error: unknown, readOnly = false): boolean {
   return OUTAGE.test(state) || (state === READ_ONLY && !readOnly)
 }
 
+/** A deadlock, a lock or statement timeout, or a lack of memory: the statement itself may be sound. */
+export function isContention(error: unknown): boolean {
+  return /^(40|53|55P03|57014)/.test(sqlStateOf(error))
+}
+
 /** Not by `instanceof`, since a user's pool may come from another copy of `pg`. */
 export function sqlStateOf(error: unknown): string {
   const { severity, code } = Object(error) as { severity?: string; code?: string }

@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type pg from 'pg'
 import { EvenkeelError, messageOf } from '../errors.js'
 import { onlyRow, type Sql, type TransactionOptions } from './database.js'
@@ -9,6 +10,8 @@ export const DEFAULT_TIMEOUT_MS = 60_000
 
 /** Lets the server's own timeout speak first, since its error says more than silence does. */
 const SILENCE_MARGIN_MS = 5000
+
+const ANSWER_WITHIN_MS = 3000
 
 const current = new AsyncLocalStorage<Session>()
 
@@ -33,9 +36,7 @@ export async function runTransaction<T>(
   }: TransactionOptions = {},
 ): Promise<T> {
   assertOutsideTransaction()
-  const client = await pool.connect().catch((error: unknown) => {
-    throw unavailable(error)
-  })
+  const client = await pool.connect().catch(throwUnavailable)
   const session = new Session(client, { readOnly, silenceMs: timeoutMs && timeoutMs + SILENCE_MARGIN_MS })
   const sql = sqlOf((statement) => session.query(statement, scripts && !statement.values))
   let backend: Backend | undefined
@@ -55,9 +56,14 @@ export async function runTransaction<T>(
     await session.commit()
     return result
   } catch (error) {
-    if (!(await session.rollBack()) && backend) endOnServer(pool, backend)
+    if (!(await session.rollBack()) && backend) {
+      const ending = endOnServer(pool, backend)
+      // A statement that never answered is slow if the server answers others, and an outage if it does not.
+      if (!session.outage) await Promise.race([ending, silence()]).catch(throwUnavailable)
+    }
     // Only this connection's own fate counts: a handler's error from some other socket is not an outage.
-    throw session.outage ? unavailable(session.outage) : error
+    if (session.outage) throwUnavailable(session.outage)
+    throw error
   }
 }
 
@@ -68,19 +74,28 @@ interface Backend {
 }
 
 /** The server does not notice a dropped connection while it works, and would keep the locks meanwhile. */
-function endOnServer(pool: pg.Pool, { pid, began }: Backend): void {
+function endOnServer(pool: pg.Pool, { pid, began }: Backend): Promise<unknown> {
   const text = `
     select pg_terminate_backend(pid) from pg_stat_activity
     where pid = $1 and extract(epoch from xact_start) = $2`
   // If this fails too, the transaction's own timeouts end it.
-  pool
-    .query({ text, values: [pid, began], query_timeout: DEFAULT_TIMEOUT_MS } as pg.QueryConfig)
-    .catch(() => {})
+  const ending = pool.query({
+    text,
+    values: [pid, began],
+    query_timeout: DEFAULT_TIMEOUT_MS,
+  } as pg.QueryConfig)
+  ending.catch(() => {})
+  return ending
 }
 
-function unavailable(cause: unknown): EvenkeelError {
-  if (cause instanceof EvenkeelError) return cause
-  return new EvenkeelError('database-unavailable', `The database is unavailable: ${messageOf(cause)}.`, {
+async function silence(): Promise<never> {
+  await sleep(ANSWER_WITHIN_MS, undefined, { ref: false })
+  throw new Error(`no answer for ${ANSWER_WITHIN_MS / 1000} s`)
+}
+
+function throwUnavailable(cause: unknown): never {
+  if (cause instanceof EvenkeelError) throw cause
+  throw new EvenkeelError('database-unavailable', `The database is unavailable: ${messageOf(cause)}.`, {
     cause,
   })
 }

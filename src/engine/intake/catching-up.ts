@@ -28,7 +28,8 @@ async function anyThrottled(sql: Sql, { id, streams }: Registered, before: strin
   const found = await sql`
     select from evenkeel.queues q
     where reason = 'throttled' and consumer_id = ${id} and stream = any(${streams}::text[]) and ${before} > least(
-      (select min(number) from evenkeel.waiting where (consumer_id, key, stream) = (${id}, q.key, q.stream) and not early),
+      (select number from evenkeel.waiting where (consumer_id, key, stream) = (${id}, q.key, q.stream) and not early
+       order by number limit 1),
       (select number from evenkeel.waiting where (consumer_id, key, stream) = (${id}, q.key, q.stream) and early
        order by epoch, version limit 1)
     )

@@ -24,13 +24,16 @@ export function findEntries(
     from unnest(${identities}::uuid[]) as wanted,
     lateral (
       select i.consumer_id, fingerprint,
-             case when parked is null then coalesce(status, 'applied') when parked = 'throttled' then 'queued' else 'parked' end as status,
+             case when w.key is null then coalesce(status, 'applied')
+                  when parked = 'throttled' then 'queued' else 'parked' end as status,
              coalesce(nullif(parked, 'throttled'), reason) as reason
       from evenkeel.inbox i
       left join lateral (
-        select (select reason from evenkeel.queues where (consumer_id, key, stream) = (w.consumer_id, w.key, w.stream)) as parked
+        select key, (
+          select reason from evenkeel.queues where (consumer_id, key, stream) = (w.consumer_id, w.key, w.stream)
+        ) as parked
         from evenkeel.waiting w where w.identity = wanted and w.consumer_id = i.consumer_id offset 0
-      ) queue on true
+      ) w on true
       where i.identity = wanted
       union all
       select distinct consumer_id, null::uuid, 'parked', 'dead-letter' from evenkeel.set_aside

@@ -11,8 +11,9 @@ import { describeQueues, type QueueId } from './listing.js'
 import { nowMicros } from './queues.js'
 import { KEYS_AT_ONCE, recover } from './recovery.js'
 
-/** With `POLL_MS`, this keeps a process to 100 asks a second for each stream, so that a mass of gaps cannot flood a producer. */
+/** With `POLL_MS`, this makes 100 asks a second, so that a mass of gaps cannot flood a producer. */
 const ASKS_AT_ONCE = 50
+const BETWEEN_GAPS_MS = 5
 
 /** A loop's round for each stream that asks its producer for missing versions. */
 export function askers({ store, logger }: Surroundings, { id, name, consumer }: Registered): Round[] {
@@ -74,13 +75,15 @@ function skipper(
     where (reason, consumer_id, stream) = ('gap', ${registered.id}, ${stream}) and since_micros <= ${beganBy}
     order by since_micros limit ${KEYS_AT_ONCE}`
   let mark: { beganBy: number; ends: Position[] } | undefined
+  let lastSkipMs = -POLL_MS
 
   return async () => {
     const beganBy = mark?.beganBy ?? (await store.transaction(nowMicros)) - afterMs * 1000
     const names = await store.transaction((sql) => overdue(sql, beganBy))
     if (names.length === 0) {
       mark = undefined
-      return POLL_MS
+      // A key that was just freed shows its next gap only after its turn.
+      return performance.now() - lastSkipMs < POLL_MS ? BETWEEN_GAPS_MS : POLL_MS
     }
     mark ??= { beganBy, ends: (await log.ends()).filter((end) => end.stream === stream) }
     const read = offsetsByPartition(await store.transaction((sql) => readPositions(sql, [registered])))
@@ -95,6 +98,7 @@ function skipper(
     })
     const [first] = decisions
     if (first) {
+      lastSkipMs = performance.now()
       const { consumer, key, detail } = first
       logger.warn({ consumer, stream, count: decisions.length, key, detail }, 'Gaps were skipped by policy')
     }

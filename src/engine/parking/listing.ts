@@ -14,7 +14,7 @@ import type { ParkingReason, QueueName } from './queue.js'
 /** An event in a key's queue. */
 export interface WaitingEvent extends EventIdentity {
   type: string
-  /** Null unless its stream is ordered by version. */
+  /** Null if it has none. */
   version: JsonVersion | null
   epoch: JsonVersion | null
 }

@@ -1,5 +1,5 @@
 import type { Consumer } from '../consumer/consumer.js'
-import { findConsumer, type Registered } from '../consumer/registration.js'
+import { findConsumer, type Registered, streamOf } from '../consumer/registration.js'
 import type { Store } from '../database/store.js'
 import type { Progress, WaitOptions } from '../intake/progress.js'
 import { checkChoice } from '../options.js'
@@ -63,9 +63,12 @@ export class Parking {
   show(consumer: Consumer | string, key: string): Promise<Timeline[]> {
     return this.#call(() =>
       this.#store.transaction(async (sql) => {
+        const registered = findConsumer(this.#consumers, consumer)
         const timelines: (Timeline | undefined)[] = []
-        for (const queue of namesOf(findConsumer(this.#consumers, consumer), [key]))
-          timelines.push(await readTimeline(sql, queue))
+        for (const queue of namesOf(registered, [key])) {
+          const versioned = streamOf(registered, queue.stream)?.ordering === 'version'
+          timelines.push(await readTimeline(sql, queue, versioned))
+        }
         return timelines.filter((timeline) => timeline !== undefined)
       }, ONE_MOMENT),
     )

@@ -1,4 +1,4 @@
-import type { Registered } from '../consumer/registration.js'
+import { type Registered, streamOf } from '../consumer/registration.js'
 import { onlyRow, type Sql } from '../database/database.js'
 import { type DueReason, nameOf, nextQueue, type Queue, type QueueChange, type QueueName } from './queue.js'
 
@@ -69,16 +69,17 @@ export async function nowMicros(sql: Sql): Promise<number> {
  */
 export async function changeQueues(
   sql: Sql,
-  { id, consumer }: Registered,
+  registered: Registered,
   changes: readonly QueueChange[],
 ): Promise<Queue[]> {
+  const { id, consumer } = registered
   if (changes.length === 0) return []
   const current = new Map((await readQueues(sql, id, changes, true)).map((queue) => [nameOf(queue), queue]))
   const now = await nowMicros(sql)
   const kept: Queue[] = []
   const emptied: QueueName[] = []
   for (const change of changes) {
-    const alertAfterMs = consumer.streams.find(({ name }) => name === change.stream)?.gaps.alertAfterMs ?? 0
+    const alertAfterMs = streamOf(registered, change.stream)?.gaps.alertAfterMs ?? 0
     const queue = nextQueue(current.get(nameOf(change)), change, {
       nowMicros: now,
       retry: consumer.retry,
@@ -109,14 +110,18 @@ export async function changeQueues(
   return kept
 }
 
-/** Locks the consumer's row, as `changeQueues` needs, and counts the events that left queues unapplied. */
-export async function lockConsumer(
+/** Holds all of a consumer's queues still until the transaction ends. A batch does that by writing its journal. */
+export async function lockConsumer(sql: Sql, consumerId: number): Promise<void> {
+  await sql`select from evenkeel.consumers where id = ${consumerId} for no key update`
+}
+
+export async function countUnapplied(
   sql: Sql,
   consumerId: number,
-  { stale = 0, discarded = 0 } = {},
+  kind: 'stale' | 'discarded',
+  count: number,
 ): Promise<void> {
-  await sql`
-    update evenkeel.consumers set stale = stale + ${stale}, discarded = discarded + ${discarded} where id = ${consumerId}`
+  await sql.query(`update evenkeel.consumers set ${kind} = ${kind} + $2 where id = $1`, [consumerId, count])
 }
 
 /** Gives a turn to the keys that wait on versions in streams where this code no longer enforces them. */

@@ -1,7 +1,7 @@
 import { readCursors, writeCursors } from '../consumer/cursors.js'
 import { recordOutcomes } from '../consumer/inbox.js'
 import { lockKeys } from '../consumer/keys.js'
-import type { Registered } from '../consumer/registration.js'
+import { type Registered, streamOf } from '../consumer/registration.js'
 import { setAsideWaiting } from '../consumer/set-aside.js'
 import type { Sql } from '../database/database.js'
 import type { Store } from '../database/store.js'
@@ -10,7 +10,7 @@ import { type Action, effectOf, REASONS_OF } from './actions.js'
 import { type Decision, recordDecisions, type Signature } from './decisions.js'
 import { describeQueues, type ParkedKey, type WaitingEvent } from './listing.js'
 import { nameOf, type QueueName } from './queue.js'
-import { changeQueues, lockConsumer, readQueues } from './queues.js'
+import { changeQueues, countUnapplied, lockConsumer, readQueues } from './queues.js'
 import { endOldHistories, findRestarts } from './resets.js'
 
 /** How many keys one transaction decides on. */
@@ -36,6 +36,8 @@ export async function recover(store: Store, registered: Registered, request: Req
       id,
       names.map(({ key }) => key),
     )
+    // Or a batch could add to a queue, and so change its reason and head, between the look and the action.
+    await lockConsumer(sql, id)
     const parked = await describeQueues(
       sql,
       names.map((name) => ({ ...name, consumerId: id })),
@@ -56,7 +58,7 @@ async function carryOut(
   request: Request,
   chosen: readonly ParkedKey[],
 ): Promise<Omit<Decision, 'consumer'>[]> {
-  const { id, consumer } = registered
+  const { id } = registered
   const { action } = request
   const cursors = await readCursors(sql, id, chosen)
   const resets = action === 'accept-reset' ? chosen : []
@@ -65,12 +67,13 @@ async function carryOut(
 
   const effects = chosen.map((parked) => {
     const { stream, key, reason, head } = parked
+    const versioned = streamOf(registered, stream)?.ordering === 'version'
     const effect = effectOf(action, {
       reason,
       head: head as WaitingEvent,
-      headVersion: versionOf(head),
+      headVersion: reason === 'failed' && !versioned ? undefined : versionOf(head),
       last: cursors.get(nameOf(parked))?.last,
-      anyStart: consumer.streams.find(({ name }) => name === stream)?.firstVersion === 'any',
+      anyStart: streamOf(registered, stream)?.firstVersion === 'any',
       restart: restarts.get(nameOf(parked)),
     })
     return { stream, key, reason, ...effect }
@@ -106,7 +109,7 @@ async function carryOut(
 
   const fewer = new Map<string, number>()
   for (const event of gone) fewer.set(nameOf(event), (fewer.get(nameOf(event)) ?? 0) + 1)
-  await lockConsumer(sql, id, { [kind]: gone.length })
+  await countUnapplied(sql, id, kind, gone.length)
   await changeQueues(
     sql,
     registered,

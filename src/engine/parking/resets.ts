@@ -49,10 +49,20 @@ export async function endOldHistories(
       select * from unnest(${streams}::text[], ${keys}::text[], ${epochs}::bigint[], ${numbers}::bigint[])
         as r (stream, key, epoch, version)
     ), forgotten as (
-      delete from evenkeel.versions v using restarts r
-      where (v.consumer_id, v.key, v.stream) = (${consumerId}, r.key, r.stream) and (v.epoch, v.version) >= (r.epoch, r.version)
+      delete from evenkeel.versions where ctid = any(array(
+        select old.ctid from restarts r, lateral (
+          select ctid from evenkeel.versions
+          where (consumer_id, key, stream) = (${consumerId}, r.key, r.stream)
+            and epoch >= r.epoch and (epoch > r.epoch or version >= r.version)
+          offset 0
+        ) old
+      ))
     )
-    select w.stream, w.key, replace(identity::text, '-', '') as identity
-    from evenkeel.waiting w join restarts r using (key, stream, epoch)
-    where consumer_id = ${consumerId} and early and w.version >= r.version`
+    select stream, key, replace(identity::text, '-', '') as identity
+    from restarts r, lateral (
+      select identity from evenkeel.waiting
+      where (consumer_id, key, stream, epoch) = (${consumerId}, r.key, r.stream, r.epoch)
+        and early and version >= r.version
+      offset 0
+    ) old`
 }

@@ -32,7 +32,11 @@ export interface Timeline {
 }
 
 /** Undefined if the key is not parked and has no order to show. */
-export async function readTimeline(sql: Sql, queue: QueueId): Promise<Timeline | undefined> {
+export async function readTimeline(
+  sql: Sql,
+  queue: QueueId,
+  versioned: boolean,
+): Promise<Timeline | undefined> {
   const { consumerId, stream, key } = queue
   const [parked = null] = await describeQueues(sql, [queue])
   const cursor = (await readCursors(sql, consumerId, [queue])).get(nameOf(queue))
@@ -43,6 +47,7 @@ export async function readTimeline(sql: Sql, queue: QueueId): Promise<Timeline |
   // Each of the two has an index of its own.
   const waiting = `evenkeel.waiting where (${ofKey} and early or ${ofKey} and not early)`
   const runs = async (rows: string, order: 'asc' | 'desc'): Promise<VersionRange[]> => {
+    if (!versioned) return []
     const found = await sql.query<Record<keyof VersionRange, string>>(
       `select epoch::text, min(version)::text as from, max(version)::text as to
        from (
@@ -74,7 +79,7 @@ export async function readTimeline(sql: Sql, queue: QueueId): Promise<Timeline |
     versions: spansOf({
       applied,
       waiting: await runs(waiting, 'asc'),
-      last: cursor?.last,
+      last: versioned ? cursor?.last : undefined,
       cut: applied.length === MOST_RUNS,
     }),
     newest: cursor?.newestMicros === undefined ? null : formatTime(cursor.newestMicros),

@@ -1,5 +1,5 @@
 import { type Pending, toPending } from '../consumer/pending.js'
-import type { Registered } from '../consumer/registration.js'
+import { type Registered, streamOf } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
 import { parseEnvelope } from '../event/envelope.js'
 import type { Stream } from '../event/stream.js'
@@ -38,11 +38,12 @@ interface WaitingRow {
 /** The first early events and the first of the backlog, up to `each` of both, for each key. By `nameOf`. */
 export async function readWaiting(
   sql: Sql,
-  { id, consumer }: Registered,
+  registered: Registered,
   names: readonly QueueName[],
   each: number,
 ): Promise<Map<string, Waiting>> {
   if (names.length === 0) return new Map()
+  const { id, consumer } = registered
   // Where the bytes run out, every key gets its first before any gets its second, and the first key gets both of its own.
   const rows = await sql<WaitingRow>`
     select place::int, early, replace(identity::text, '-', '') as identity, replace(fingerprint::text, '-', '') as fingerprint,
@@ -71,7 +72,7 @@ export async function readWaiting(
       continue
     }
     const { stream: name, key } = names[place - 1] as QueueName
-    const stream = consumer.streams.find((stream) => stream.name === name) as Stream
+    const stream = streamOf(registered, name) as Stream
     const from = early ? 'early' : 'backlog'
     const incoming = {
       stream,
@@ -94,6 +95,10 @@ export async function addWaiting(
   early: boolean,
 ): Promise<void> {
   if (events.length === 0) return
+  // Whatever the ordering is now, since it may be by version when their turn comes.
+  const versions = events.map(({ envelope, repeated }) =>
+    repeated ? undefined : envelope.version?.toString(),
+  )
   // One value for all the records, because `pg` would send an array of them as hexadecimal text.
   const starts = [1]
   for (const { record } of events.slice(0, -1)) starts.push((starts.at(-1) as number) + record.value.length)
@@ -109,8 +114,8 @@ export async function addWaiting(
       ${events.map(({ identity }) => identity)}::uuid[],
       ${events.map(({ fingerprint }) => fingerprint)}::uuid[],
       ${events.map(({ record }) => record.ingestedMicros)}::bigint[],
-      ${events.map(({ version }) => version?.epoch.toString())}::bigint[],
-      ${events.map(({ version }) => version?.number.toString())}::bigint[],
+      ${events.map(({ envelope }, at) => versions[at] && String(envelope.epoch))}::bigint[],
+      ${versions}::bigint[],
       ${events.map(({ repeated }) => String(repeated))}::boolean[],
       ${events.map(({ stream }) => stream.name)}::text[],
       ${events.map(({ key }) => key)}::text[],
@@ -127,16 +132,9 @@ export async function addWaiting(
 /** Moves events out of their backlogs, to wait for a missing version. */
 export async function markEarly(sql: Sql, consumerId: number, events: readonly Pending[]): Promise<void> {
   if (events.length === 0) return
-  // The versions are written anew, since the stream may have had another ordering when they were parked.
   await sql`
-    update evenkeel.waiting w
-    set early = true, parked_micros = evenkeel.now_micros(), epoch = given.epoch, version = given.version
-    from unnest(
-      ${events.map(({ identity }) => identity)}::uuid[],
-      ${events.map(({ version }) => version?.epoch.toString())}::bigint[],
-      ${events.map(({ version }) => version?.number.toString())}::bigint[]
-    ) as given (identity, epoch, version)
-    where w.identity = given.identity and w.consumer_id = ${consumerId}`
+    update evenkeel.waiting set early = true, parked_micros = evenkeel.now_micros()
+    where identity = any(${events.map(({ identity }) => identity)}::uuid[]) and consumer_id = ${consumerId}`
 }
 
 export async function removeWaiting(

@@ -33,7 +33,7 @@ export function logLane(around: Surroundings, registered: Registered, share: () 
     if (count === 0) return POLL_MS
 
     try {
-      const report = await settleBatch(store, registered, fromLog(registered, slices), heat.isHot)
+      const report = await settleBatch(store, registered, fromLog(registered, slices), { isHot: heat.isHot })
       for (const slice of slices) offsets.set(partitionName(slice), slice.end)
       if (count >= limit) heat.add(report.handled)
       const pace = { settled: count - report.unreached, handlerMs: report.handlerMs }

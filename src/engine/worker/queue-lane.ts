@@ -20,12 +20,12 @@ export function queueLane(around: Surroundings, registered: Registered, reason: 
     if (dueInMs === undefined || dueInMs > 0)
       return Math.min(dueInMs ?? Number.POSITIVE_INFINITY, 2 * POLL_MS)
 
-    const report = await settleBatch(store, registered, fromQueues(registered, reason, limit)).catch(
-      (error: unknown) => {
-        limit = Math.ceil(limit / 2)
-        throw error
-      },
-    )
+    const work = fromQueues(registered, reason, limit)
+    // One event can free others, so the turns may hold more than the limit.
+    const report = await settleBatch(store, registered, work, { atMost: limit }).catch((error: unknown) => {
+      limit = Math.ceil(limit / 2)
+      throw error
+    })
     if (report.turns === 0) return CONTENDED_MS
     const { handled, handlerMs, trial } = report
     const pace = {
@@ -34,7 +34,7 @@ export function queueLane(around: Surroundings, registered: Registered, reason: 
     }
     // A key that got nowhere stays at the front, so halving closes in on a failure that named no event.
     limit = trial.undecided
-      ? Math.ceil(trial.undecided / 2)
+      ? Math.ceil(trial.undecided.events / 2)
       : nextBatchLimit(limit, pace, registered.consumer.handleBatch !== undefined)
     reportBatch(around, registered, report)
     return 0

@@ -1,5 +1,6 @@
 import type { BatchReport } from '../consumer/batch.js'
 import type { Registered } from '../consumer/registration.js'
+import { describeError } from '../parking/queue.js'
 import type { Surroundings } from './loop.js'
 
 /** One bad release can fail every key of a batch. */
@@ -22,9 +23,11 @@ export function reportBatch(
       'An event failed, and its key is parked',
     )
   }
-  if (trial.undecided > 0)
+  if (trial.undecided) {
+    const { events, error } = trial.undecided
     logger.warn(
-      { consumer: name, events: trial.undecided },
+      { consumer: name, events, error: describeError(error) },
       'A batch failed as a whole, and is retried in parts',
     )
+  }
 }

@@ -9,6 +9,8 @@ import { logLane } from './log-lane.js'
 import { keepGoing, type Round, type Surroundings } from './loop.js'
 import { queueLane } from './queue-lane.js'
 
+const RELEASE_EVERY_MS = 5000
+
 export interface Worker {
   /** Finishes the batches under way, then hands the partitions to the other processes. */
   stop(): Promise<void>
@@ -25,7 +27,12 @@ export async function startWorker(
 ): Promise<Worker> {
   const { store, log, logger } = around
   const { name, streams } = registered
-  await store.transaction((sql) => releaseUnenforced(sql, registered))
+  // Again and again, since a process that still enforces may park more until it is replaced.
+  const release: Round = async () => {
+    await store.transaction((sql) => releaseUnenforced(sql, registered))
+    return RELEASE_EVERY_MS
+  }
+  await release()
 
   const bells: Bell[] = []
   const wakeAll = (): void => {
@@ -53,6 +60,7 @@ export async function startWorker(
     ),
     run(queueLane(around, registered, 'throttled'), [`due:${name}`]),
     run(queueLane(around, registered, 'failed'), [`due:${name}`]),
+    run(release),
     run(announcer(around, registered, onAlert)),
     ...[...askers(around, registered), ...skippers(around, registered)].map((round) => run(round)),
   ]
