@@ -8,7 +8,9 @@ const json = async (args, options) => JSON.parse((await evenkeel([...args, '--js
 describeStores('migrate', (newStore) => {
   test('sets a store up once', async () => {
     const store = flags(await newStore())
-    expect(await json(['migrate', ...store])).toEqual({ migrated: ['evenkeel 1 engine', 'stock 1 ledger'] })
+    expect(await json(['migrate', ...store])).toEqual({
+      migrated: ['evenkeel 1 engine', 'stock 1 ledger', 'orders 1 orders', 'products 1 products'],
+    })
     expect(await json(['migrate', ...store])).toEqual({ migrated: [] })
     expect(await json(['status', ...store])).toMatchObject({ lag: 0, parked: 0, alerts: [] })
     expect(await json(['stock', ...store])).toEqual([])

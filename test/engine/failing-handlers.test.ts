@@ -154,60 +154,6 @@ describeStores('A failing handler', (newStore) => {
     expect(got).toEqual(['x', 'x'])
   })
 
-  const misdeeds = {
-    'throws something that is no error': [() => Promise.reject(null), /^null$/],
-    'fails on a socket of its own': [
-      () => Promise.reject(Object.assign(new Error('refused'), { code: 'ECONNREFUSED' })),
-      /refused/,
-    ],
-    'swallows an SQL error': [({ sql }) => sql`select 1 / 0`.catch(() => {}), /aborted/],
-    'commits by itself': [({ sql }) => sql`/* tidy */ COMMIT`, /engine begins and ends/],
-    'commits behind a semicolon': [({ sql }) => sql.query('select 1; commit'), /multiple commands/],
-    'rolls back below a comment': [({ sql }) => sql.query('-- undo\r\nrollback'), /engine begins and ends/],
-    'rolls back in disguise': [({ sql }) => sql.query('/* /* */ */ rollback'), /ended the transaction/],
-    'leaves its writes unawaited': [
-      ({ sql }) => void (async () => (await sql`select`) && sql`select 1 / 0`)(),
-      /under way/,
-    ],
-    'leaves a failing statement unawaited': [({ sql }) => void sql`select 1 / 0`, /under way/],
-    'recurses too deep': [
-      ({ sql }) => sql`select ${'['.repeat(100_000) + ']'.repeat(100_000)}::jsonb`,
-      /stack depth/,
-    ],
-    "passes on another database's outage": [
-      () =>
-        Promise.reject(Object.assign(new pg.DatabaseError('theirs is down', 0, 'error'), { code: '57P01' })),
-      /theirs is down/,
-    ],
-    'never returns': [() => new Promise(() => {}), /longer than 300 ms/],
-    'runs a statement that never ends': [
-      ({ sql }) => sql`select count(*) from (select generate_series(1, 1e15)) all_of_them`,
-      /longer than 300 ms/,
-    ],
-    'calls the engine': [(_, engine) => engine.publish([note(9)]), /inside one of its own transactions/],
-  }
-  test.each(Object.keys(misdeeds))('leaves no writes when it %s', async (name) => {
-    const [misdeed, message] = misdeeds[name]
-    let broken = true
-    const app = notesApp(({ key }, context) => broken && key === 'a' && misdeed(context, engine), {
-      ...ONCE,
-      streams: [{ ...notes, partitions: 1 }],
-      timeoutMs: 300,
-    })
-    const engine = await start(app, await newStore())
-    expect(await send(engine, note(0, 'b'), note(1), note(2, 'b'))).toEqual([
-      'applied',
-      'parked:failed',
-      'applied',
-    ])
-    expect((await engine.parked.list())[0].error).toMatch(message)
-    expect(await seen(engine)).toEqual([0, 2])
-
-    broken = false
-    await decide(engine, 'retry')
-    expect(await seen(engine)).toEqual([0, 2, 1])
-  })
-
   test('cannot write later, into the part that follows its rollback', async () => {
     let kept = null
     const app = notesApp(

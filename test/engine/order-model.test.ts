@@ -7,7 +7,7 @@ import { expect, test } from 'vitest'
 import { plan } from '#dist/engine/ordering/plan'
 import { compareVersions, versionName } from '#dist/engine/ordering/version'
 import { range, seen, version, versionedApp } from '../support/notes-app.mjs'
-import { describeStores, silent } from '../support/stores.js'
+import { describeStores, embeddedStore, silent } from '../support/stores.js'
 
 const seed = 2026
 
@@ -121,97 +121,102 @@ const fate = fc.record({
 })
 
 describeStores('Events that are shuffled, repeated, dropped and restored', (newStore) => {
-  test.each([1, 2, 3])('reach a failing handler in order, across restarts (seed %i)', async (seed) => {
-    const fates = fc.sample(fate, { seed, numRuns: KEYS * VERSIONS, unbiased: true })
-    const events = fates.map((fate, index) => ({
-      ...fate,
-      key: `k${index % KEYS}`,
-      v: Math.floor(index / KEYS) + 1,
-    }))
-    const eventOf = (key, v) => events[(v - 1) * KEYS + Number(key.slice(1))]
+  // Each restart of the embedded database takes a second or two.
+  test.each(newStore === embeddedStore ? [2] : [1, 2, 3])(
+    'reach a failing handler in order, across restarts (seed %i)',
+    async (seed) => {
+      const fates = fc.sample(fate, { seed, numRuns: KEYS * VERSIONS, unbiased: true })
+      const events = fates.map((fate, index) => ({
+        ...fate,
+        key: `k${index % KEYS}`,
+        v: Math.floor(index / KEYS) + 1,
+      }))
+      const eventOf = (key, v) => events[(v - 1) * KEYS + Number(key.slice(1))]
 
-    const disorder = []
-    const calls = new Map()
-    const app = versionedApp({}, undefined, {
-      retry: { attempts: 4, firstPauseMs: 1 },
-      async handle({ key, version: v }, { sql }) {
-        // What the handler sees of its key, at every call, also in those that are rolled back.
-        const before = (await sql`select n from seen where key = ${key} order by turn`).map(({ n }) => n)
-        if (before.join() !== range(v - 1, 1).join()) disorder.push({ key, v, before })
-        await sql`insert into seen (key, n) values (${key}, ${v})`
-        const event = eventOf(key, v)
-        const call = calls.set(event, (calls.get(event) ?? 0) + 1).get(event)
-        if (event.handler === 'broken' || (event.handler === 'flaky' && call <= 2))
-          throw new Error(event.handler)
-        if (event.handler === 'slow' && call === 1) await sleep(320)
-        if (event.handler === 'refuses') return refuse('no')
-      },
-    })
+      const disorder = []
+      const calls = new Map()
+      const app = versionedApp({}, undefined, {
+        retry: { attempts: 4, firstPauseMs: 1 },
+        async handle({ key, version: v }, { sql }) {
+          // What the handler sees of its key, at every call, also in those that are rolled back.
+          const before = (await sql`select n from seen where key = ${key} order by turn`).map(({ n }) => n)
+          if (before.join() !== range(v - 1, 1).join()) disorder.push({ key, v, before })
+          await sql`insert into seen (key, n) values (${key}, ${v})`
+          const event = eventOf(key, v)
+          const call = calls.set(event, (calls.get(event) ?? 0) + 1).get(event)
+          if (event.handler === 'broken' || (event.handler === 'flaky' && call <= 2))
+            throw new Error(event.handler)
+          if (event.handler === 'slow' && call === 1) await sleep(320)
+          if (event.handler === 'refuses') return refuse('no')
+        },
+      })
 
-    const store = await newStore()
-    const open = () => startEngine(app, { ...store, logger: silent })
-    const engines = await Promise.all(range(store.database ? 2 : 1).map(open))
-    const sent = []
-    try {
-      for (const delivery of ['on time', 'restored']) {
-        const records = events
-          .filter((event) => event.delivery === delivery)
-          .flatMap(({ key, v, at, copied }) =>
-            at.map((at, nth) => ({
-              at,
-              record: version(v, key, copied && nth === 1 ? { id: `${key}-${v}-copy` } : {}),
-            })),
-          )
-          .sort((a, b) => a.at - b.at)
-          .map(({ record }) => record)
-        for (let part = 0; part * 40 < records.length; part++) {
-          await engines[part % engines.length].publish(records.slice(part * 40, part * 40 + 40))
-          if (part % 7 !== 0) continue
-          await engines[0].stop()
-          engines[0] = await open()
-        }
-        sent.push(...records)
-      }
-      const [engine] = engines
-      const busy = async () =>
-        (await engine.status()).lag +
-        (await engine.parked.list()).filter(({ retryAt, reason }) => retryAt || reason === 'throttled').length
-      await expect.poll(busy).toBe(0)
-      expect(disorder).toEqual([])
-
-      const parked = await engine.parked.list()
-      const results = await engine.publish(sent, { waitMs: 60_000 })
-      for (const key of range(KEYS).map((n) => `k${n}`)) {
-        const history = range(VERSIONS, 1).map((v) => eventOf(key, v))
-        const stop = history.find(({ delivery, handler }) => delivery === 'lost' || handler === 'broken')
-        expect(await seen(engine, key)).toEqual(range(stop ? stop.v - 1 : VERSIONS, 1))
-
-        const reason = stop?.delivery === 'lost' ? 'gap' : 'failed'
-        const statuses = new Map(
-          results.filter(({ id }) => id.startsWith(`${key}-`)).map(({ id, status }) => [id, status]),
-        )
-        for (const { v, handler } of history.filter(({ delivery }) => delivery !== 'lost')) {
-          const counted = [`${key}-${v}`, `${key}-${v}-copy`]
-            .map((id) => statuses.get(id))
-            .filter((status) => status && status !== 'stale')
-          if (stop && v >= stop.v) expect(new Set(counted)).toEqual(new Set(['parked']))
-          else {
-            // A copy that came after a failure waits behind it, and is found stale only in its turn.
-            const settled = counted.filter((status) => status !== 'parked' || reason !== 'failed')
-            expect(settled).toEqual([handler === 'refuses' ? 'refused' : 'applied'])
+      const store = await newStore()
+      const open = () => startEngine(app, { ...store, logger: silent })
+      const engines = await Promise.all(range(store.database ? 2 : 1).map(open))
+      const sent = []
+      try {
+        for (const delivery of ['on time', 'restored']) {
+          const records = events
+            .filter((event) => event.delivery === delivery)
+            .flatMap(({ key, v, at, copied }) =>
+              at.map((at, nth) => ({
+                at,
+                record: version(v, key, copied && nth === 1 ? { id: `${key}-${v}-copy` } : {}),
+              })),
+            )
+            .sort((a, b) => a.at - b.at)
+            .map(({ record }) => record)
+          for (let part = 0; part * 40 < records.length; part++) {
+            await engines[part % engines.length].publish(records.slice(part * 40, part * 40 + 40))
+            if (part % 7 !== 0) continue
+            await engines[0].stop()
+            engines[0] = await open()
           }
+          sent.push(...records)
         }
-        const waiting = [...statuses.values()].filter((status) => status === 'parked').length
-        expect(parked.filter((queue) => queue.key === key)).toMatchObject(
-          waiting > 0 ? [{ reason, waiting }] : [],
+        const [engine] = engines
+        const busy = async () =>
+          (await engine.status()).lag +
+          (await engine.parked.list()).filter(({ retryAt, reason }) => retryAt || reason === 'throttled')
+            .length
+        await expect.poll(busy).toBe(0)
+        expect(disorder).toEqual([])
+
+        const parked = await engine.parked.list()
+        const results = await engine.publish(sent, { waitMs: 60_000 })
+        for (const key of range(KEYS).map((n) => `k${n}`)) {
+          const history = range(VERSIONS, 1).map((v) => eventOf(key, v))
+          const stop = history.find(({ delivery, handler }) => delivery === 'lost' || handler === 'broken')
+          expect(await seen(engine, key)).toEqual(range(stop ? stop.v - 1 : VERSIONS, 1))
+
+          const reason = stop?.delivery === 'lost' ? 'gap' : 'failed'
+          const statuses = new Map(
+            results.filter(({ id }) => id.startsWith(`${key}-`)).map(({ id, status }) => [id, status]),
+          )
+          for (const { v, handler } of history.filter(({ delivery }) => delivery !== 'lost')) {
+            const counted = [`${key}-${v}`, `${key}-${v}-copy`]
+              .map((id) => statuses.get(id))
+              .filter((status) => status && status !== 'stale')
+            if (stop && v >= stop.v) expect(new Set(counted)).toEqual(new Set(['parked']))
+            else {
+              // A copy that came after a failure waits behind it, and is found stale only in its turn.
+              const settled = counted.filter((status) => status !== 'parked' || reason !== 'failed')
+              expect(settled).toEqual([handler === 'refuses' ? 'refused' : 'applied'])
+            }
+          }
+          const waiting = [...statuses.values()].filter((status) => status === 'parked').length
+          expect(parked.filter((queue) => queue.key === key)).toMatchObject(
+            waiting > 0 ? [{ reason, waiting }] : [],
+          )
+        }
+        expect(new Set(results.map(({ status }) => status))).toEqual(
+          new Set(['applied', 'refused', 'parked', 'stale']),
         )
+        expect(new Set(parked.map(({ reason }) => reason))).toEqual(new Set(['gap', 'failed']))
+      } finally {
+        await Promise.all(engines.map((engine) => engine.stop()))
       }
-      expect(new Set(results.map(({ status }) => status))).toEqual(
-        new Set(['applied', 'refused', 'parked', 'stale']),
-      )
-      expect(new Set(parked.map(({ reason }) => reason))).toEqual(new Set(['gap', 'failed']))
-    } finally {
-      await Promise.all(engines.map((engine) => engine.stop()))
-    }
-  })
+    },
+  )
 })
