@@ -1,6 +1,6 @@
 import { defineApp, defineConsumer, refuse } from 'evenkeel'
 import pg from 'pg'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
 import {
   decide,
@@ -236,6 +236,9 @@ describePostgres('A failing handler, with connections to spare', () => {
   test('is not blamed for a database that stops answering for longer than its timeout', async () => {
     const proxy = await stallingProxy((await postgresStore()).database)
     const logger = { info() {}, warn() {}, error: () => proxy.stall(false) }
+    // The stall ends once it is noticed, or else before a new connection would time out and hide the blame.
+    const timer = setTimeout(() => proxy.stall(false), 9000)
+    onTestFinished(() => clearTimeout(timer))
     let calls = 0
     const app = notesApp(
       (_, { sql }) => {

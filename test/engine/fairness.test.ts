@@ -19,7 +19,7 @@ describeStores('Fairness', (newStore) => {
     'O4: a cold event passes the backlog of %i hot keys, which keep their order',
     async (hotKeys) => {
       let slow = true
-      const app = notesApp(() => slow && sleep(5), { streams: [notesStream({ partitions: 1 })] })
+      const app = notesApp(() => slow && sleep(2), { streams: [notesStream({ partitions: 1 })] })
       const engine = await start(app, { ...(await newStore()), consume: false })
       const keyOf = (n) => `hot${n % hotKeys}`
       await engine.publish(range(6000).map((n) => note(n, keyOf(n))))

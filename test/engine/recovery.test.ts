@@ -1,5 +1,7 @@
+import pg from 'pg'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
+import { query } from '../../scripts/postgres.js'
 import {
   decide,
   note,
@@ -206,23 +208,33 @@ describeStores('Recovery', (newStore) => {
 })
 
 describePostgres('A discard', () => {
-  test('that races with new events of its keys leaves every event accounted for', async () => {
-    const engine = await start(versionedApp(), await postgresStore())
-    const keys = range(1500).map((n) => `k${n}`)
-    await send(engine, ...keys.flatMap((key) => [version(1, key), version(99, key)]))
-    let decided = 0
-    for (const part of range(3).map((n) => keys.slice(n * 500, n * 500 + 500))) {
-      const feeding = (async () => {
-        for (const at of range(50))
-          await engine.publish(part.slice(at * 10, at * 10 + 10).map((key) => version(2, key)))
-      })()
-      decided += (await engine.parked.decideMany('discard', { ...signed, keys: part })).decided
-      await feeding
-    }
-    await engine.catchUp()
-    expect(await seen(engine)).toHaveLength(3000)
-    expect(await engine.setAside('discarded', { limit: 1500 })).toHaveLength(decided)
-    expect((await engine.status()).parked).toBe(1500 - decided)
+  test('drops the head that it saw, although a new event of the key comes in between', async () => {
+    const { database } = await postgresStore()
+    const engine = await start(versionedApp(), { database })
+    await send(engine, version(1), version(99))
+    const holder = new pg.Client(database)
+    await holder.connect()
+    const blocked = async () =>
+      (
+        await query(
+          database,
+          "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'",
+        )
+      ).length
+
+    // A decision reads this table after it has looked at the queue, and a batch for a busy key does not.
+    await holder.query('begin; lock evenkeel.versions')
+    const deciding = decide(engine, 'discard')
+    await expect.poll(blocked).toBe(1)
+    await engine.publish([version(2)])
+    await expect
+      .poll(async () => (await blocked()) === 2 || (await engine.parked.list())[0].waiting === 2)
+      .toBe(true)
+    await holder.end()
+    await deciding
+
+    expect([await seen(engine), await outcome(engine, version(99))]).toEqual([[1, 2], 'refused:discarded'])
+    expect(await engine.parked.list()).toEqual([])
   })
 
   test('uses up the version of an event that failed before its stream was ordered by version', async () => {
