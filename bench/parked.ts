@@ -9,7 +9,7 @@ import { app } from './parked-app.js'
 import type { Drained } from './parked-worker.js'
 
 const VERSIONS = 5
-const { parked, events, rounds } = sizes({ parked: 100_000, events: 200_000, rounds: 3 })
+const { parked, events, rounds } = sizes({ parked: 100_000, events: 200_000, rounds: 7 })
 const keys = Math.ceil(events / VERSIONS)
 
 function step(key: string, version: number, data = {}): CloudEvent {
