@@ -6,7 +6,7 @@ import type { Sql } from './database.js'
 const CONTROLS_TRANSACTION =
   /^(?:\s|;|--[^\r\n]*[\r\n]|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:begin|start|commit|end|abort|prepare\s+transaction|rollback(?!\s+(?:work\s+|transaction\s+)?to\b))\b/i
 
-export type RunStatement = (statement: pg.QueryConfig) => Promise<pg.QueryResult>
+type RunStatement = (statement: pg.QueryConfig) => Promise<pg.QueryResult>
 
 /** Makes the `sql` tag, and its `client`, of a function that runs statements. */
 export function sqlOf(run: RunStatement): Sql {
