@@ -8,6 +8,7 @@ import {
   note,
   notes,
   notesApp,
+  ONCE,
   outcome,
   range,
   seen,
@@ -17,8 +18,6 @@ import {
 } from '../support/notes-app.mjs'
 import { stallingProxy } from '../support/proxy.js'
 import { describePostgres, describeStores, gate, postgresStore, start } from '../support/stores.js'
-
-const ONCE = { retry: { attempts: 1 } }
 
 /** The same handler in both forms. `after` is called for each event once it is written. */
 const forms = {

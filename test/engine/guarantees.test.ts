@@ -3,12 +3,11 @@
 import { defineApp, defineConsumer, defineStream, refuse } from 'evenkeel'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
-import { migrations, note, notes, notesApp, range, seen, sorted } from '../support/notes-app.mjs'
+import { migrations, note, notes, notesApp, range, seen, sorted, statuses } from '../support/notes-app.mjs'
 import { notesWorker } from '../support/processes.js'
 import { describeStores, gate, start } from '../support/stores.js'
 
 const WAIT = { waitMs: 60_000 }
-const statuses = (results) => results.map(({ status, reason }) => (reason ? `${status}:${reason}` : status))
 
 describeStores('Once', (newStore) => {
   test('each new event applies once in a batch that mixes new ones, old repeats and repeats within it', async () => {

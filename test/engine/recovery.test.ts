@@ -7,6 +7,7 @@ import {
   note,
   notesApp,
   notesStream,
+  ONCE,
   outcome,
   range,
   seen,
@@ -20,7 +21,6 @@ const failOn =
   (...numbers) =>
   ({ data }) =>
     numbers.includes(data.n) && Promise.reject(new Error('no'))
-const ONCE = { retry: { attempts: 1 } }
 const signed = { consumer: 'notes', by: 'test' }
 
 describeStores('Recovery', (newStore) => {

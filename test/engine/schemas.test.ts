@@ -1,10 +1,9 @@
 import { expect, test } from 'vitest'
 import { z } from 'zod'
-import { decide, note, outcome, seen, send, version, versionedApp } from '../support/notes-app.mjs'
+import { decide, note, ONCE, outcome, seen, send, version, versionedApp } from '../support/notes-app.mjs'
 import { appendRaw } from '../support/raw-log.js'
 import { describeStores, start } from '../support/stores.js'
 
-const ONCE = { retry: { attempts: 1 } }
 const tens = {
   from: 1,
   note: 'n was counted in tens',

@@ -1,15 +1,13 @@
 import { randomUUID } from 'node:crypto'
 import { expect, test } from 'vitest'
+import { statuses } from '../support/notes-app.mjs'
 import { evenkeel, TOKEN } from '../support/processes.js'
 import { created, minutesAgo, newSku, orderEvent, stockService, WAIT } from '../support/retail.js'
 import { describeStores } from '../support/stores.js'
 
-const statuses = ({ body }) =>
-  body.results.map(({ status, reason }) => (reason ? `${status}:${reason}` : status))
-
 describeStores('Orders and products', (newStore) => {
   const service = stockService(newStore)
-  const send = async (...events) => statuses(await service.post(events, WAIT))
+  const send = async (...events) => statuses((await service.post(events, WAIT)).body.results)
   const order = async (id) => (await service.call(`/v1/orders/${encodeURIComponent(id)}`)).body
   const act = (id, action, init = {}) =>
     service.call(`/v1/parked/orders/${encodeURIComponent(id)}/${action}`, {

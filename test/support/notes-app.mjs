@@ -54,15 +54,20 @@ export function version(v, key = 'a', more = {}) {
   return note(Number(v), key, { id: `${key}-${v}`, aggregateversion: v, ...more })
 }
 
-/** Publishes events, and says what became of each: `status` or `status:reason`. */
+/** Consumer options that leave a failed event to an operator at once. */
+export const ONCE = { retry: { attempts: 1 } }
+
+/** Each result as `status` or `status:reason`. */
+export const statuses = (results) =>
+  results.map(({ status, reason }) => (reason ? `${status}:${reason}` : status))
+
+/** Publishes events, and says what became of each. */
 export async function send(engine, ...events) {
-  const results = await engine.publish(events, { waitMs: 60_000 })
-  return results.map(({ status, reason }) => (reason ? `${status}:${reason}` : status))
+  return statuses(await engine.publish(events, { waitMs: 60_000 }))
 }
 
 export async function outcome(engine, event) {
-  const { status, reason } = await engine.outcome(event)
-  return reason ? `${status}:${reason}` : status
+  return statuses([await engine.outcome(event)])[0]
 }
 
 /** An operator's decision about one key, once the key has had its turn. */

@@ -18,11 +18,13 @@ export interface HandlerContext {
   readonly client: pg.PoolClient
 }
 
+export const MODES = ['observe', 'deduplicate', 'enforce'] as const
+
 /**
  * How much a consumer enforces. `observe` applies every record in log order and counts what would
  * have been different. `deduplicate` also drops repeats. `enforce` also keeps each stream's ordering.
  */
-export type Mode = 'observe' | 'deduplicate' | 'enforce'
+export type Mode = (typeof MODES)[number]
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a handler without a return statement must fit
 type Returns<T> = T | void | Promise<T | void>
@@ -101,7 +103,7 @@ export function defineConsumer<const Streams extends readonly Stream[], const Ig
   const { handle, handleBatch, alerts } = definition
   checkFunctions({ handle, handleBatch, alerts }, invalid)
   if (!streams?.length) throw invalid('must read at least one stream')
-  if (!['observe', 'deduplicate', 'enforce'].includes(mode))
+  if (!MODES.includes(mode))
     throw invalid(`must have the mode 'observe', 'deduplicate' or 'enforce', found ${quote(mode)}`)
   const handlers = [handle, handleBatch].filter(Boolean).length
   if (handlers > 1 || (handlers === 0 && mode !== 'observe'))

@@ -4,8 +4,8 @@ import { identify, requireMetadata } from '../event/reading.js'
 import type { Stream } from '../event/stream.js'
 import { type LogRecord, partitionName, type Slice } from '../log/log.js'
 import { describeError } from '../parking/queue.js'
-import type { Consumer } from './consumer.js'
 import type { Incoming } from './pending.js'
+import { type Registered, streamOf } from './registration.js'
 import type { Kept } from './set-aside.js'
 
 /** A record with its place in the log, which stands for an identity that it lacks or may not use. */
@@ -19,13 +19,14 @@ export interface Placed extends Incoming {
  * one that applies. A record that cannot be given a place among its key's events is a dead letter.
  */
 export function readIncoming(
-  consumer: Consumer,
+  registered: Registered,
   slices: readonly Slice[],
 ): { events: Placed[]; deadLetters: Kept[] } {
+  const { consumer } = registered
   const events: Placed[] = []
   const deadLetters: Kept[] = []
   for (const slice of slices) {
-    const stream = consumer.streams.find(({ name }) => name === slice.stream) as Stream
+    const stream = streamOf(registered, slice.stream) as Stream
     for (const [index, record] of slice.records.entries()) {
       let envelope: Envelope | undefined
       try {

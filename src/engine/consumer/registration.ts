@@ -16,7 +16,7 @@ export interface Registered extends Scope {
   streams: readonly string[]
 }
 
-/** Undefined for a stream that the consumer no longer reads, whose queues it may still have. */
+/** Undefined for a stream that the consumer does not read. It can have queues in such a one. */
 export function streamOf({ consumer }: Registered, name: string): Stream | undefined {
   return consumer.streams.find((stream) => stream.name === name)
 }
@@ -29,7 +29,7 @@ export function findConsumer(consumers: readonly Registered[], wanted: Consumer 
   throw new EvenkeelError('unknown-consumer', `This app has no consumer named ${quote(name)}, only ${known}.`)
 }
 
-/** The store's consumers that this app lacks. Unless it may `share`, it is not added to a store that has any. */
+/** The store's consumers that this app lacks. Without `share`, it throws rather than add this app's beside them. */
 export async function findOthers(
   sql: Sql,
   consumers: readonly Consumer[],

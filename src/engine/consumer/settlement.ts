@@ -27,6 +27,7 @@ export async function writeSettlement(
 ): Promise<Queue[]> {
   const { id } = registered
   const early: Pending[] = []
+  const neverApplied: Pending[] = []
   const released: string[] = []
   const outcomes: InboxUpdate[] = []
   for (const [event, verdict] of conclusion.verdicts) {
@@ -37,21 +38,15 @@ export async function writeSettlement(
     }
     const refusal = handled.get(event)?.refusal
     if (from !== 'log') released.push(identity)
+    if (verdict === 'passed-over') neverApplied.push(event)
     if (verdict !== 'apply') outcomes.push({ identity, status: 'stale', reason: verdict })
     else if (refusal !== undefined) outcomes.push({ identity, status: 'refused', reason: refusal })
     else if (from !== 'log') outcomes.push({ identity, status: null, reason: null })
   }
   const stale = outcomes.filter(({ status }) => status === 'stale')
-  const neverApplied =
-    stale.length > 0 ? [...conclusion.verdicts].filter(([, verdict]) => verdict === 'passed-over') : []
 
   await recordOutcomes(sql, id, batch, outcomes)
-  await setAside(
-    sql,
-    id,
-    'stale',
-    neverApplied.map(([event]) => event),
-  )
+  await setAside(sql, id, 'stale', neverApplied)
   await removeWaiting(sql, id, released)
   await markEarly(
     sql,

@@ -2,7 +2,7 @@ import type { Sql } from '../database/database.js'
 import type { Stream } from '../event/stream.js'
 import { plan } from '../ordering/plan.js'
 import type { Cursor, Plan } from '../ordering/steps.js'
-import { BEFORE_FIRST, standing } from '../ordering/version.js'
+import { standing } from '../ordering/version.js'
 import { type DueReason, nameOf, type Queue, type QueueName } from '../parking/queue.js'
 import { lockDue, readQueues } from '../parking/queues.js'
 import { NOTHING_WAITING, readWaiting } from '../parking/waiting.js'
@@ -35,9 +35,11 @@ export async function turnsOfArrivals(
   if (events.length === 0) return []
   const byName = new Map<string, Turn>()
   for (const event of events) {
-    const turn: Turn = { stream: event.stream.name, key: event.key, arrivals: [event] }
-    const name = nameOf(turn)
-    if (!byName.get(name)?.arrivals.push(event)) byName.set(name, turn)
+    const stream = event.stream.name
+    const name = nameOf({ stream, key: event.key })
+    const turn = byName.get(name)
+    if (turn) turn.arrivals.push(event)
+    else byName.set(name, { stream, key: event.key, arrivals: [event] })
   }
   const turns = [...byName.values()]
 
@@ -89,7 +91,7 @@ async function planTurns(
     return { turn, name, waiting, events, cursor: cursors.get(name) ?? {} }
   })
   // Only a version that is behind, or that of a parked key, can be taken already.
-  const claims = loaded.flatMap(({ turn: { stream, key, queue }, events, cursor: { last = BEFORE_FIRST } }) =>
+  const claims = loaded.flatMap(({ turn: { stream, key, queue }, events, cursor: { last } }) =>
     events.flatMap(({ version, fingerprint }) =>
       version && (queue || standing(version, last) === 'behind')
         ? [{ stream, key, version, fingerprint }]

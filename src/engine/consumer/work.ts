@@ -40,7 +40,7 @@ export function fromQueues(
  */
 export function fromLog(registered: Registered, slices: readonly Slice[]): (sql: Sql) => Promise<Work> {
   const { id, consumer } = registered
-  const { events, deadLetters } = readIncoming(consumer, slices)
+  const { events, deadLetters } = readIncoming(registered, slices)
   const named = events.filter(({ envelope }) => envelope.id !== '')
   const observing = consumer.mode === 'observe'
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import pg from 'pg'
 import { EvenkeelError, messageOf } from '../errors.js'
 import type { Logger } from '../logger.js'
-import type { Database } from './database.js'
+import { type Database, onlyRow } from './database.js'
 import { SharedHints } from './hints.js'
 import { createPool } from './pool.js'
 import { runTransaction } from './transaction.js'
@@ -72,7 +72,7 @@ async function checkServer(pool: pg.Pool, address: string, logger: Logger): Prom
       select current_setting('server_version_num')::int / 10000 as major,
              current_setting('server_encoding') as encoding, current_setting('fsync') as fsync`)
     .catch(unreachable)
-  const { major, encoding, fsync } = rows[0] as { major: number; encoding: string; fsync: string }
+  const { major, encoding, fsync } = onlyRow<{ major: number; encoding: string; fsync: string }>(rows)
   if (major < OLDEST_MAJOR_VERSION || encoding !== 'UTF8') {
     throw new EvenkeelError(
       'database-unsuitable',

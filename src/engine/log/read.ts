@@ -1,11 +1,9 @@
 import type { Sql } from '../database/database.js'
+import { BATCH_BYTES } from '../event/limits.js'
 import { unpack } from '../pack.js'
 import { CHUNK_RECORDS } from './chunks.js'
 import { offsetsByPartition, type Position, partitionName, type Slice } from './log.js'
 import { fairShares } from './shares.js'
-
-/** A read stops at the first chunk that takes it past this. */
-const READ_BYTES = 8 * 1024 * 1024
 
 export async function readEnds(sql: Sql): Promise<Position[]> {
   const rows = await sql<{ stream: string; partition: number; end_offset: string }>`
@@ -45,7 +43,7 @@ export async function readSlices(sql: Sql, from: readonly Position[], limit: num
         order by end_offset
       ) chunk
     ) found
-    where bytes_before < ${READ_BYTES}
+    where bytes_before < ${BATCH_BYTES}
     order by place, first_offset`
 
   const slices = wanted.map(({ until, ...position }) => ({

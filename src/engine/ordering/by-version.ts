@@ -1,5 +1,5 @@
 import type { KeyState, Orderable, Plan, Step } from './steps.js'
-import { BEFORE_FIRST, compareVersions, standing, type Version, versionName } from './version.js'
+import { compareVersions, standing, type Version, versionName } from './version.js'
 
 /** `version` ordering. With `anyStart`, a key's first event is next whatever its version. */
 export function planByVersion<T extends Orderable>(
@@ -13,8 +13,7 @@ export function planByVersion<T extends Orderable>(
   const lastLoaded = state.early.at(-1)
   let { cursor } = state
 
-  const standingOf = (version: Version) =>
-    anyStart && !cursor.last ? 'next' : standing(version, cursor.last ?? BEFORE_FIRST)
+  const standingOf = (version: Version) => standing(version, cursor.last, anyStart)
 
   function take(event: T, verdict: Step<T>['verdict']): void {
     const { version } = event

@@ -30,7 +30,7 @@ export interface KeyState<T> {
 
 /**
  * Why an event is stale. `superseded`: a newer state is applied. `duplicate-version`: its version is
- * applied or parked, with the same content. `passed-over`: its version never applied, and no longer can.
+ * applied or parked, with the same content. `passed-over`: its version never applied, and its turn is past.
  */
 export type Staleness = 'superseded' | 'duplicate-version' | 'passed-over'
 

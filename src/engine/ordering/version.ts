@@ -17,8 +17,14 @@ export function compareVersions(a: Version, b: Version): number {
   return Number(a.epoch === b.epoch ? a.number - b.number : a.epoch - b.epoch)
 }
 
-/** Where a version stands to the last one that was used up. */
-export function standing(version: Version, last: Version): 'behind' | 'next' | 'ahead' {
+/** Where a version stands to the last one that was used up. With `anyStart`, a key's first is next whatever it is. */
+export function standing(
+  version: Version,
+  used: Version | undefined,
+  anyStart = false,
+): 'behind' | 'next' | 'ahead' {
+  if (anyStart && !used) return 'next'
+  const last = used ?? BEFORE_FIRST
   if (compareVersions(version, last) <= 0) return 'behind'
   return version.number === missingBefore(version, last).from ? 'next' : 'ahead'
 }

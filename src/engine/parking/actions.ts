@@ -1,12 +1,5 @@
 import { describeEvent } from '../event/text.js'
-import {
-  BEFORE_FIRST,
-  compareVersions,
-  describeRange,
-  missingBefore,
-  standing,
-  type Version,
-} from '../ordering/version.js'
+import { compareVersions, describeRange, missingBefore, standing, type Version } from '../ordering/version.js'
 import type { WaitingEvent } from './listing.js'
 import type { ParkingReason } from './queue.js'
 
@@ -43,7 +36,7 @@ export interface Effect {
 
 /** What an action does to a key's order. */
 export function effectOf(action: Action, situation: Situation): Effect {
-  const { reason, head, headVersion, last, anyStart, restart = headVersion } = situation
+  const { reason, head, headVersion, last, anyStart, restart } = situation
   switch (action) {
     case 'retry':
       if (reason === 'failed') return { detail: `Retried ${describeEvent(head)}.` }
@@ -57,10 +50,7 @@ export function effectOf(action: Action, situation: Situation): Effect {
     }
     case 'discard': {
       // A failed event had its turn, so it uses up its version. An early or a reused version stays as it was.
-      const hadTurn =
-        reason === 'failed' &&
-        headVersion &&
-        ((anyStart && !last) || standing(headVersion, last ?? BEFORE_FIRST) === 'next')
+      const hadTurn = reason === 'failed' && headVersion && standing(headVersion, last, anyStart) === 'next'
       return { last: hadTurn ? headVersion : undefined, detail: `Discarded ${describeEvent(head)}.` }
     }
     case 'accept-reset': {

@@ -124,7 +124,7 @@ export async function countUnapplied(
   await sql.query(`update evenkeel.consumers set ${kind} = ${kind} + $2 where id = $1`, [consumerId, count])
 }
 
-/** Gives a turn to the keys that wait on versions in streams where this code no longer enforces them. */
+/** Gives a turn to the keys that wait on versions in streams where this code does not enforce them. */
 export async function releaseUnenforced(sql: Sql, { id, consumer }: Registered): Promise<void> {
   const lax = consumer.streams.filter(({ ordering }) => ordering !== 'version' || consumer.mode !== 'enforce')
   const which = `reason in ('gap', 'reset') and consumer_id = $1 and stream = any($2::text[])`

@@ -2,11 +2,9 @@ import { type Pending, toPending } from '../consumer/pending.js'
 import { type Registered, streamOf } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
 import { parseEnvelope } from '../event/envelope.js'
+import { BATCH_BYTES } from '../event/limits.js'
 import type { Stream } from '../event/stream.js'
 import { nameOf, type QueueName } from './queue.js'
-
-/** A read stops at the first event that takes it past this. */
-const READ_BYTES = 8 * 1024 * 1024
 
 /** The front of a key's queue. */
 export interface Waiting {
@@ -48,7 +46,7 @@ export async function readWaiting(
   const rows = await sql<WaitingRow>`
     select place::int, early, replace(identity::text, '-', '') as identity, replace(fingerprint::text, '-', '') as fingerprint,
            ingested_micros::float8 as ingested, parked_micros::float8 as parked, repeated,
-           case when rank <= ${each} and sum(length(record)) over (order by rank, place, early) < ${READ_BYTES}
+           case when rank <= ${each} and sum(length(record)) over (order by rank, place, early) < ${BATCH_BYTES}
                   or (rank, place) = (1, 1)
                 then record end as record
     from unnest(${names.map(({ stream }) => stream)}::text[], ${names.map(({ key }) => key)}::text[])

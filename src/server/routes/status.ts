@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { MODES } from '../../engine/consumer/consumer.js'
 import { FINDINGS } from '../../engine/consumer/findings.js'
 import type { Engine } from '../../engine/engine.js'
 import type { Api } from '../api.js'
@@ -25,7 +26,7 @@ const status = z.object({
   consumers: z.array(
     z.object({
       name: z.string(),
-      mode: z.enum(['observe', 'deduplicate', 'enforce']),
+      mode: z.enum(MODES),
       lag: count,
       workers: count,
       applied: count,
