@@ -1,23 +1,12 @@
 // A throwaway PostgreSQL server on loopback, from the installed programs, for tests and benchmarks.
 
-import { type ChildProcess, execFileSync, spawn } from 'node:child_process'
+import { execFileSync } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
-import { once } from 'node:events'
-import {
-  chownSync,
-  existsSync,
-  mkdtempSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs'
-import { type AddressInfo, createServer } from 'node:net'
-import { tmpdir } from 'node:os'
+import { chownSync, existsSync, readdirSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
 import pg from 'pg'
+import { freePort } from './free-port.js'
+import { Throwaway } from './throwaway.js'
 
 export const INSTALL_POSTGRES =
   'install PostgreSQL 14 or later (apt-get install postgresql, or brew install postgresql), or set PG_BIN to the folder that holds initdb'
@@ -50,17 +39,11 @@ export function findPostgres(): string | undefined {
 export async function startPostgres(settings: Record<string, string> = {}): Promise<Postgres> {
   const programs = findPostgres()
   if (!programs) throw new Error(`PostgreSQL was not found: ${INSTALL_POSTGRES}.`)
-  const home = mkdtempSync(join(tmpdir(), 'evenkeel-postgres-'))
+  const server = new Throwaway('PostgreSQL', 'SIGQUIT')
+  const { home } = server
   const user = unprivilegedUser()
   if (user) chownSync(home, user.uid, user.gid)
   const options = { ...user, cwd: home, env: { PATH: process.env.PATH, LC_ALL: 'C' } }
-
-  let server: ChildProcess | undefined
-  const removeNow = (): void => {
-    server?.kill('SIGQUIT')
-    rmSync(home, { recursive: true, force: true, maxRetries: 10 })
-  }
-  process.once('exit', removeNow)
 
   // Other users of this machine can reach the port, so it has a password.
   const password = randomBytes(16).toString('hex')
@@ -88,27 +71,18 @@ export async function startPostgres(settings: Record<string, string> = {}): Prom
     unix_socket_directories: '',
     ...settings,
   })
-  const log = openSync(join(home, 'log'), 'a')
-  const running = (): boolean => server?.exitCode === null && server.signalCode === null
-
   const postgres: Postgres = {
     url,
-    async start() {
-      const serverArguments = ['-D', 'data', ...flags.flatMap(([name, value]) => ['-c', `${name}=${value}`])]
-      server = spawn(join(programs, 'postgres'), serverArguments, { ...options, stdio: ['ignore', log, log] })
-      for (const deadline = Date.now() + 60_000; running() && Date.now() < deadline; await sleep(50)) {
-        if (await query(url, 'select').catch(() => false)) return
-      }
-      throw new Error(`PostgreSQL did not start:\n${readFileSync(join(home, 'log'), 'utf8')}`)
-    },
-    async stop(signal = 'SIGINT') {
-      if (server && running() && server.kill(signal)) await once(server, 'exit')
-    },
-    async remove() {
-      await postgres.stop('SIGQUIT')
-      process.off('exit', removeNow)
-      removeNow()
-    },
+    start: () =>
+      server.start({
+        program: join(programs, 'postgres'),
+        args: ['-D', 'data', ...flags.flatMap(([name, value]) => ['-c', `${name}=${value}`])],
+        options,
+        isReady: () => query(url, 'select').catch(() => false),
+        withinMs: 60_000,
+      }),
+    stop: (signal = 'SIGINT') => server.stop(signal),
+    remove: () => server.remove(),
   }
   await postgres.start()
   return postgres
@@ -135,14 +109,6 @@ export async function query<Row extends pg.QueryResultRow>(
   } finally {
     await client.end()
   }
-}
-
-export async function freePort(): Promise<number> {
-  const listener = createServer().listen(0, '127.0.0.1')
-  await once(listener, 'listening')
-  const { port } = listener.address() as AddressInfo
-  await once(listener.close(), 'close')
-  return port
 }
 
 /** PostgreSQL refuses to run as root. */
