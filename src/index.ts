@@ -11,13 +11,23 @@ export type { Finding } from './engine/consumer/findings.js'
 export type { JournalBatch, JournalEntry } from './engine/consumer/journal.js'
 export { type Refusal, refuse } from './engine/consumer/outcome.js'
 export type { SetAsideKind, SetAsideRecord } from './engine/consumer/set-aside.js'
+export type { Start } from './engine/consumer/start.js'
 export type { Sql } from './engine/database/database.js'
 export { type Migration, readMigrations } from './engine/database/migration-files.js'
 export type { Engine } from './engine/engine.js'
 export { type ErrorCode, type ErrorLocation, EvenkeelError } from './engine/errors.js'
+export type { CloudEvent } from './engine/event/cloud-event.js'
+export {
+  type Attributes,
+  type Describe,
+  debeziumOutbox,
+  type OutboxOptions,
+  plainJson,
+} from './engine/event/decoders.js'
 export type { EventIdentity } from './engine/event/envelope.js'
 export type { Event } from './engine/event/event.js'
 export type { Gap, GapPolicy } from './engine/event/gap-policy.js'
+export type { Decode, KafkaRecord } from './engine/event/kafka-binding.js'
 export { limits } from './engine/event/limits.js'
 export {
   defineStream,
@@ -30,10 +40,12 @@ export {
 export { quote, storableText } from './engine/event/text.js'
 export { formatTime, parseTime } from './engine/event/time.js'
 export type { Upcaster } from './engine/event/upcasting.js'
-export type { CloudEvent } from './engine/intake/accept.js'
 export type { WaitOptions } from './engine/intake/progress.js'
 export type { EventResult, EventStatus } from './engine/intake/result.js'
+export type { KafkaOptions } from './engine/kafka/options.js'
 export type { Logger } from './engine/logger.js'
+export type { Losses } from './engine/losses/losses.js'
+export type { Loss } from './engine/losses/records.js'
 export type { Span } from './engine/ordering/spans.js'
 export { type JsonVersion, jsonVersion } from './engine/ordering/version.js'
 export type { Action } from './engine/parking/actions.js'

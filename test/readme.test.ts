@@ -3,13 +3,31 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, test } from 'vitest'
+import { query } from '../scripts/postgres.js'
+import { createTopic, lacksKcat, produce } from './support/kafka.js'
 import { node, ROOT, serve } from './support/processes.js'
-import { scratchDirectory } from './support/stores.js'
+import { describeKafka, kafkaAddress, kafkaStore, postgresStore, scratchDirectory } from './support/stores.js'
 
-const blocks = (language) =>
-  [...readFileSync(`${ROOT}README.md`, 'utf8').matchAll(/^```(\w+)\n(.*?)^```/gms)]
+const blocks = (language, page = 'README.md') =>
+  [...readFileSync(ROOT + page, 'utf8').matchAll(/^```(\w+)\n(.*?)^```/gms)]
     .filter((block) => block[1] === language)
     .map((block) => block[2])
+
+async function shell(script, { cwd, env }) {
+  const local = script.replaceAll('npx evenkeel', `"${process.execPath}" "${ROOT}dist/cli/main.js"`)
+  return (await promisify(execFile)('sh', ['-ec', local], { cwd, env: { PATH: process.env.PATH, ...env } }))
+    .stdout
+}
+
+/** Saves a program where it can import the package. */
+function saveProgram(source) {
+  const cwd = scratchDirectory()
+  mkdirSync(join(cwd, 'node_modules'))
+  symlinkSync(ROOT, join(cwd, 'node_modules/evenkeel'))
+  symlinkSync(`${ROOT}node_modules/zod`, join(cwd, 'node_modules/zod'))
+  writeFileSync(join(cwd, 'billing.mjs'), source)
+  return join(cwd, 'billing.mjs')
+}
 
 const noCurl = spawnSync('curl', ['--version']).error && !process.env.TEST_REQUIRE_PROGRAMS
 if (noCurl) console.warn("Skipping the README's commands. To run them, install curl.")
@@ -18,12 +36,7 @@ test.skipIf(noCurl)("the README's commands print what it shows, also a second ti
   const cwd = scratchDirectory()
   symlinkSync(`${ROOT}examples`, join(cwd, 'examples'))
   const { url } = await serve({}, { cwd, env: {} })
-  const run = async (script) => {
-    const local = script
-      .replaceAll('npx evenkeel', `"${process.execPath}" "${ROOT}dist/cli/main.js"`)
-      .replaceAll('http://127.0.0.1:8080', url)
-    return (await promisify(execFile)('sh', ['-ec', local], { cwd, env: { PATH: process.env.PATH } })).stdout
-  }
+  const run = (script) => shell(script.replaceAll('http://127.0.0.1:8080', url), { cwd })
   const [, stock, order] = blocks('sh')
   expect(await run(stock)).toContain(blocks('text')[0])
   const again = await run(stock + order)
@@ -32,11 +45,26 @@ test.skipIf(noCurl)("the README's commands print what it shows, also a second ti
 })
 
 test("the README's consumer counts its payment once", async () => {
-  const cwd = scratchDirectory()
-  mkdirSync(join(cwd, 'node_modules'))
-  symlinkSync(ROOT, join(cwd, 'node_modules/evenkeel'))
-  symlinkSync(`${ROOT}node_modules/zod`, join(cwd, 'node_modules/zod'))
-  writeFileSync(join(cwd, 'billing.mjs'), blocks('js')[0])
-  const result = await node(['billing.mjs'], { cwd, env: { FORCE_COLOR: '0' } }).exited
+  const result = await node([saveProgram(blocks('js')[0])], { env: { FORCE_COLOR: '0' } }).exited
   expect(result).toEqual({ code: 0, stdout: "[ { account: 'acme', cents: '500' } ]\n", stderr: '' })
+})
+
+describeKafka('The page on Kafka', () => {
+  test.skipIf(lacksKcat)('has a kcat command whose event is applied', async () => {
+    const { database } = await postgresStore()
+    const env = { EVENKEEL_DATABASE: database, EVENKEEL_KAFKA: kafkaAddress }
+    await shell('npx evenkeel migrate', { env })
+    expect(await shell(blocks('sh', 'docs/kafka.md')[0], { env })).toMatch(/TEA-250 +YORK +12 /)
+  })
+
+  test('has an app that reads a plain JSON topic once', async () => {
+    const payment = JSON.stringify({ reference: 'r-1', account: 'acme', cents: 500 })
+    await produce(await createTopic({ topic: 'bank.payments' }), [payment, payment])
+    const store = await kafkaStore()
+    const { call } = await serve({ ...store, app: saveProgram(blocks('js', 'docs/kafka.md')[0]) })
+    await call('/v1/status', { headers: { prefer: 'wait=60' } })
+    expect(await query(store.database, 'table evenkeel_billing.receipts')).toEqual([
+      { account: 'acme', cents: '500' },
+    ])
+  })
 })

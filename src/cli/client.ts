@@ -91,6 +91,11 @@ export class Client {
     for (;;) {
       const { status, body } = await this.call<Status>('status', { waitSeconds: 5 })
       if (status === 200) return
+      const stuck = body.alerts.find(({ kind }) => kind === 'lost-records' || kind === 'stalled')
+      if (stuck)
+        throw new CommandError(
+          `Events are stored and waiting, but ${stuck.consumer} is held up. ${stuck.message}`,
+        )
       if (body.consumers.some(({ lag, workers }) => lag > 0 && workers === 0)) {
         throw new CommandError(
           'Events are stored and waiting, but no process is applying them. Start "evenkeel serve".',

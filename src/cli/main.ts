@@ -2,6 +2,7 @@
 import { Command } from 'commander'
 import { version } from 'evenkeel'
 import { importCommand } from './commands/import.js'
+import { lossesCommand } from './commands/losses.js'
 import { migrateCommand } from './commands/migrate.js'
 import { parkedCommand } from './commands/parked.js'
 import { serveCommand } from './commands/serve.js'
@@ -23,6 +24,7 @@ for (const command of [
   stockCommand,
   statusCommand,
   parkedCommand,
+  lossesCommand,
   migrateCommand,
 ]) {
   program.addCommand(command)

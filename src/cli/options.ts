@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { Command, Option } from 'commander'
+import type { KafkaOptions } from 'evenkeel'
 import { CommandError } from './failure.js'
+import { kafkaOf, withKafkaOptions } from './kafka-options.js'
 
 const DEFAULT_DATA = 'evenkeel-data'
 
@@ -10,33 +12,42 @@ export interface Place {
   /** The embedded database's directory. With `database`, it holds only the admin token. */
   data: string
   database?: string
+  kafka?: KafkaOptions
   url?: string
   token?: string
   /** The file of a user's app, in place of the retail one. */
   app?: string
 }
 
-export const dataOption = () =>
-  new Option('--data <dir>', `directory of the embedded database (default: ${DEFAULT_DATA})`)
-export const databaseOption = () =>
-  new Option('--database <url>', 'PostgreSQL URL, in place of the embedded database')
 export const tokenOption = () =>
   new Option('--token <token>', 'admin token; the variable keeps it out of process lists')
 export const appOption = () =>
   new Option('--app <file>', 'a module that exports your own app, in place of the stock service')
 export const jsonOption = () => new Option('--json', 'print JSON')
 
+/** The options that name a store and its log. */
+export function withStoreOptions(command: Command): Command {
+  return withKafkaOptions(
+    command
+      .option('--data <dir>', `directory of the embedded database (default: ${DEFAULT_DATA})`)
+      .option('--database <url>', 'PostgreSQL URL, in place of the embedded database'),
+  )
+}
+
 /** The options of a command that reports, and can reach a running server. */
 export function withClientOptions(command: Command): Command {
-  return command
-    .addOption(dataOption())
-    .addOption(databaseOption())
+  return withStoreOptions(command)
     .option('--url <url>', 'a running server')
     .addOption(tokenOption())
     .addOption(jsonOption())
 }
 
-/** An option that picks keys. It has no variable, since a stray one would hide keys or act on the wrong ones. */
+/** Such a command, for any app. */
+export function appCommand(name: string, description: string): Command {
+  return withClientOptions(new EvenkeelCommand(name).description(description)).addOption(appOption())
+}
+
+/** An option that picks what to act on. It has no variable, since a stray one would hide keys or act on the wrong ones. */
 export class Selector extends Option {}
 
 /** A command whose options can also be set as variables: `--as-of` as `EVENKEEL_AS_OF`. */
@@ -53,7 +64,7 @@ export class EvenkeelCommand extends Command {
 
 /** One store must be named. What is typed wins over variables, and a server over the store behind it. */
 export function placeOf(command: Command): Place {
-  const options = command.opts<Partial<Place>>()
+  const options = command.opts<Partial<Omit<Place, 'kafka'>>>()
   const given = (['url', 'database', 'data'] as const).filter((name) => options[name] !== undefined)
   const typed = given.filter((name) => command.getOptionValueSource(name) === 'cli')
   const named = typed.length > 0 ? typed : given
@@ -70,6 +81,7 @@ export function placeOf(command: Command): Place {
   return {
     data: options.data || DEFAULT_DATA,
     database: chosen === 'database' ? options.database : undefined,
+    kafka: chosen === 'url' ? undefined : kafkaOf(command),
     url: chosen === 'url' ? options.url : undefined,
     token: options.token,
     app: options.app,

@@ -10,12 +10,12 @@ export function stderrLogger(level: 'info' | 'warn'): Logger {
 /** Opens the app's store, with its consumers not yet running. */
 export async function openStore(
   app: App,
-  { data, database }: Place,
-  options: { upgrade: boolean; share: boolean; logger: Logger },
+  { data, database, kafka }: Place,
+  options: { upgrade: boolean; share: boolean; moveLog?: boolean; logger: Logger },
 ): Promise<Engine> {
-  if (database) return startEngine(app, { database, consume: false, ...options })
+  if (database) return startEngine(app, { database, kafka, consume: false, ...options })
 
-  const engine = await startEngine(app, { data, consume: false, ...options })
+  const engine = await startEngine(app, { data, kafka, consume: false, ...options })
   // This process holds the directory now, so any server that it names is gone.
   withdrawAnnouncement(data)
   return engine

@@ -4,19 +4,29 @@ import type { App } from 'evenkeel'
 import { tokenPath } from './data-files.js'
 import type { Place } from './options.js'
 
+export const ROLES = ['all', 'http', 'worker'] as const
+
+export type Role = (typeof ROLES)[number]
+
 /** What `serve` prints once it listens. It names the token's file, and never the token or a database's URL. */
-export function welcome(url: string, place: Place, { consumers }: App): string {
-  const { data, database, token, app } = place
+export function welcome(url: string, place: Place, { consumers }: App, role: Role): string {
+  const { data, database, kafka, token, app } = place
   const setToken = token
     ? '# with EVENKEEL_TOKEN set to your token'
     : `export EVENKEEL_TOKEN=$(cat ${shellWord(tokenPath(data))})`
-  const own = `It runs the consumers of ${app}: ${consumers.map(({ name }) => name).join(', ')}. In another terminal:
+  const names = consumers.map(({ name }) => name).join(', ')
+  const duty = {
+    all: `It runs the consumers of ${app}: ${names}.`,
+    http: `It takes events, and leaves it to workers to run ${names}.`,
+    worker: `It runs ${names}, and takes no events.`,
+  }
+  const own = `${duty[role]} In another terminal:
 
   ${setToken}
   npx evenkeel status --url ${url}`
-  return `Evenkeel is listening on ${url}, with its store ${database ? 'on PostgreSQL' : `in ${data}`}.
+  return `Evenkeel is listening on ${url}, with its store ${database ? 'on PostgreSQL' : `in ${data}`}${kafka ? ' and its log on Kafka' : ''}.
 
-${app ? own : stockCommands(url, setToken)}
+${app || role !== 'all' ? own : stockCommands(url, setToken)}
 
 ${url}/openapi.json describes every route. Ctrl-C stops the server.
 `

@@ -43,6 +43,14 @@ export function defineApp(definition: AppDefinition): App {
     'streams have the event type',
     types.map(([type]) => type),
   )
+  checkUnique(
+    'streams have the topic',
+    streams.flatMap(({ topic }) => topic ?? []),
+  )
+  checkUnique(
+    'consumers have the group',
+    consumers.flatMap(({ group }) => group ?? []),
+  )
   return { consumers, streams, streamOfType: new Map(types), onAlert }
 }
 

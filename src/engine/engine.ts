@@ -6,14 +6,16 @@ import { listSetAside, type SetAsideKind, type SetAsideRecord } from './consumer
 import type { Database, Sql } from './database/database.js'
 import { Store } from './database/store.js'
 import { EvenkeelError } from './errors.js'
+import type { CloudEvent } from './event/cloud-event.js'
 import type { EventIdentity } from './event/envelope.js'
-import type { CloudEvent } from './intake/accept.js'
 import { caughtUp } from './intake/catching-up.js'
 import { Intake } from './intake/intake.js'
 import { Progress, type WaitOptions } from './intake/progress.js'
 import type { EventResult } from './intake/result.js'
 import type { Log } from './log/log.js'
+import type { OpenLog } from './log/setting.js'
 import type { Logger } from './logger.js'
+import { Losses } from './losses/losses.js'
 import { Parking } from './parking/parking.js'
 import { readStatus, type Status } from './status.js'
 import { startWorker, type Worker } from './worker/worker.js'
@@ -21,7 +23,7 @@ import { startWorker, type Worker } from './worker/worker.js'
 export interface EngineParts {
   app: App
   database: Database
-  openLog(store: Store): Log
+  openLog: OpenLog
   consumers: readonly Registered[]
   migrated: readonly string[]
   otherConsumers: readonly string[]
@@ -35,10 +37,12 @@ export class Engine {
   readonly migrated: readonly string[]
   /** The store's consumers that are not this app's. The engine neither runs nor reports on them. */
   readonly otherConsumers: readonly string[]
-  /** Resolves if the engine cannot go on: its disk failed, or a newer release migrated the store. */
+  /** Resolves if the engine cannot go on: its disk failed, a newer release migrated the store, or its log was moved. */
   readonly halted: Promise<EvenkeelError>
   /** The parked keys, and the operator's decisions about them. */
   readonly parked: Parking
+  /** What Kafka lost before the consumers had read it. */
+  readonly losses: Losses
 
   readonly #parts: EngineParts
   readonly #store: Store
@@ -72,6 +76,7 @@ export class Engine {
     this.#progress = new Progress(this.#store, consumers)
     this.#intake = new Intake(app, consumers, this.#store, this.#log, this.#progress)
     this.parked = new Parking(this.#store, consumers, this.#progress, (work) => this.#call(work))
+    this.losses = new Losses(this.#store, consumers, (work) => this.#call(work))
   }
 
   /** Starts the consumers in this process, unless they run already. */
@@ -85,7 +90,7 @@ export class Engine {
   }
 
   /**
-   * Stores the events durably, all or none, and returns a result for each: `queued`, or with
+   * Checks all of the events, stores them durably, and returns a result for each: `queued`, or with
    * `waitMs` its outcome if it is settled by then. Publishing an event again is always safe.
    */
   publish(events: Iterable<CloudEvent | string>, options: WaitOptions = {}): Promise<EventResult[]> {
@@ -105,9 +110,7 @@ export class Engine {
   /** Waits until all that was acknowledged before this call has left the lag, and says whether it has. */
   catchUp({ waitMs = 30_000, signal }: WaitOptions = {}): Promise<boolean> {
     return this.#call(async () => {
-      const ends = (await this.#log.ends()).filter(({ stream }) =>
-        this.app.streams.some(({ name }) => name === stream),
-      )
+      const ends = await this.#log.ends()
       return this.#progress.until(caughtUp(this.#store, this.#parts.consumers, ends), { waitMs, signal })
     })
   }
@@ -148,9 +151,12 @@ export class Engine {
     return this.#call(() => readStatus(this.#store, this.#log, this.#parts.consumers))
   }
 
-  /** Resolves if the store can be used now, and rejects with the reason if not. */
+  /** Resolves if the store and the log can be used now, and rejects with the reason if not. */
   ping(): Promise<void> {
-    return this.#call(() => this.#store.transaction(async () => {}))
+    return this.#call(async () => {
+      await this.#store.transaction(async () => {})
+      await this.#log.ping()
+    })
   }
 
   /** Ends all waits, finishes the calls and batches under way, and closes the store. */
@@ -159,6 +165,7 @@ export class Engine {
       await this.#progress.close()
       await Promise.allSettled(this.#calls)
       await this.#stopWorkers()
+      await this.#log.close()
       await this.#parts.database.close()
     })()
     return this.#stopping

@@ -8,3 +8,8 @@ export function checkName(kind: 'stream' | 'consumer', name: string): void {
     `${JSON.stringify(name)} cannot name a ${kind}. Use up to 40 lower-case letters and digits, with single - or _ between words.`,
   )
 }
+
+/** What Kafka allows as a topic's name. */
+export function isTopicName(name: unknown): boolean {
+  return typeof name === 'string' && /^(?!\.\.?$)[\w.-]{1,249}$/.test(name)
+}

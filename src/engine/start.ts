@@ -6,7 +6,8 @@ import { borrowPool, openPostgresql } from './database/postgresql.js'
 import { migrateEngine, setUp } from './database/store.js'
 import { Engine } from './engine.js'
 import { EvenkeelError } from './errors.js'
-import { createPartitions, postgresqlLog } from './log/postgresql-log.js'
+import { type KafkaOptions, readKafkaOptions } from './kafka/options.js'
+import { preparePostgresqlLog } from './log/postgresql-log.js'
 import { defaultLogger, type Logger } from './logger.js'
 import { checkOptions } from './options.js'
 
@@ -32,9 +33,13 @@ export type StoreOptions =
     }
 
 export type EngineOptions = StoreOptions & {
+  /** Puts the log on Kafka: `HOST:PORT`, several with commas between them, or options. Default: in the store. */
+  kafka?: string | KafkaOptions
+  /** True lets the store leave the Kafka topics that it has been reading, with whatever is unread in them. */
+  moveLog?: boolean
   /** False leaves the consumers to other processes, or to a later `engine.consume()`. */
   consume?: boolean
-  /** False refuses a store that needs migrating. An empty one is set up either way. */
+  /** False refuses a store that needs migrating, or moving to Kafka. An empty one is set up either way. */
   upgrade?: boolean
   /** False refuses to add this app's consumers to a store that holds another's. */
   share?: boolean
@@ -44,7 +49,18 @@ export type EngineOptions = StoreOptions & {
   logger?: Logger
 }
 
-const OPTIONS = ['database', 'pool', 'data', 'consume', 'upgrade', 'share', 'leaseMs', 'logger']
+const OPTIONS = [
+  'database',
+  'pool',
+  'data',
+  'kafka',
+  'moveLog',
+  'consume',
+  'upgrade',
+  'share',
+  'leaseMs',
+  'logger',
+]
 
 /** Opens the store, migrates it, and starts the app's consumers. */
 export async function startEngine(app: App, options: EngineOptions): Promise<Engine> {
@@ -53,27 +69,24 @@ export async function startEngine(app: App, options: EngineOptions): Promise<Eng
   if (!(leaseMs >= 500 && leaseMs <= 3_600_000)) {
     throw new EvenkeelError('invalid-option', `leaseMs must be from 500 to 3,600,000, found ${leaseMs}.`)
   }
+  const kafka = options.kafka === undefined ? undefined : readKafkaOptions(options.kafka)
   const database = await openDatabase(options, logger)
   let engine: Engine | undefined
   try {
     const migrated = await setUp(database, (sql) => migrateEngine(sql, upgrade))
     const otherConsumers = await setUp(database, (sql) => findOthers(sql, app.consumers, share))
-    const partitions = await setUp(database, (sql) => createPartitions(sql, app.streams))
     const consumers: Registered[] = []
     for (const consumer of app.consumers) {
-      const done = await setUp(database, (sql) => register(sql, consumer, partitions, upgrade))
+      const done = await setUp(database, (sql) => register(sql, consumer, upgrade))
       consumers.push(done.registered)
       migrated.push(...done.migrated)
     }
-    engine = new Engine({
-      app,
-      database,
-      consumers,
-      migrated,
-      otherConsumers,
-      logger,
-      openLog: (store) => postgresqlLog(store, partitions, leaseMs),
-    })
+    const setting = { app, consumers, database, upgrade, moveLog: options.moveLog === true, leaseMs, logger }
+    // The Kafka client takes half a second to load, so only those who use it do.
+    const openLog = kafka
+      ? await (await import('./kafka/prepare.js')).prepareKafkaLog(kafka, setting)
+      : await preparePostgresqlLog(setting)
+    engine = new Engine({ app, database, consumers, migrated, otherConsumers, logger, openLog })
     if (consume) await engine.consume()
     return engine
   } catch (error) {

@@ -1,12 +1,13 @@
 import type { RaisedAlert } from './alerts/alert.js'
-import { engineAlerts, ownAlerts } from './alerts/current.js'
+import { engineAlerts, ownAlerts, stallAlerts } from './alerts/current.js'
 import type { Mode } from './consumer/consumer.js'
 import { type Finding, readFindings } from './consumer/findings.js'
 import { readPositions } from './consumer/positions.js'
 import type { Registered } from './consumer/registration.js'
 import { onlyRow, type Sql } from './database/database.js'
 import type { Store } from './database/store.js'
-import { type Log, offsetsByPartition, partitionName } from './log/log.js'
+import { readMembers } from './log/lease.js'
+import { type Log, offsetsOf } from './log/log.js'
 import type { ParkingReason } from './parking/queue.js'
 
 const HOTTEST_KEYS = 10
@@ -14,7 +15,7 @@ const HOTTEST_KEYS = 10
 const RECENT_BATCHES = 1000
 
 type Counts = Record<
-  'applied' | 'refused' | 'repeats' | 'conflicts' | 'stale' | 'discarded' | 'deadLetters',
+  'applied' | 'refused' | 'repeats' | 'conflicts' | 'stale' | 'discarded' | 'deadLetters' | 'filtered',
   number
 >
 
@@ -42,6 +43,8 @@ export interface HotKey {
 
 export interface Status {
   store: 'embedded' | 'postgresql'
+  /** Where events wait for their consumers. `postgresql` is the store itself, also an embedded one. */
+  log: Log['kind']
   /** 0 when all that was acknowledged is settled, or parked for a reason other than `throttled`. */
   lag: number
   /** Parked keys, whatever the reason. */
@@ -55,14 +58,22 @@ export interface Status {
 export async function readStatus(store: Store, log: Log, consumers: readonly Registered[]): Promise<Status> {
   // Positions before ends and before queues, so that lag is never understated.
   const positions = await store.transaction((sql) => readPositions(sql, consumers))
-  const ends = offsetsByPartition(await log.ends())
-  const workers = await log.workers()
+  const ends = await log.ends()
 
-  const status: Status = { store: store.kind, lag: 0, parked: 0, alerts: [], hotKeys: [], consumers: [] }
+  const status: Status = {
+    store: store.kind,
+    log: log.kind,
+    lag: 0,
+    parked: 0,
+    alerts: [],
+    hotKeys: [],
+    consumers: [],
+  }
   for (const registered of consumers) {
-    const { id, name, consumer } = registered
-    const { queues, counts, findings, alerts, hotKeys } = await store.transaction(
+    const { id, name, consumer, streams } = registered
+    const { members, queues, counts, findings, alerts, hotKeys } = await store.transaction(
       async (sql) => ({
+        members: await readMembers(sql, name),
         queues: await countQueues(sql, registered),
         counts: await readCounts(sql, id),
         findings: consumer.mode === 'enforce' ? [] : await readFindings(sql, id),
@@ -72,23 +83,21 @@ export async function readStatus(store: Store, log: Log, consumers: readonly Reg
       { readOnly: true, snapshot: true },
     )
     const { throttledEvents, ...parked } = queues
-    const lag = positions
-      .filter(({ consumerId }) => consumerId === id)
-      .reduce(
-        (sum, position) => sum + (ends.get(partitionName(position)) ?? 0) - position.offset,
-        throttledEvents,
-      )
+    const read = offsetsOf(positions.filter(({ consumerId }) => consumerId === id))
+    const lag = ends
+      .filter(({ stream }) => streams.includes(stream))
+      .reduce((sum, end) => sum + Math.max(0, end.offset - read(end)), throttledEvents)
 
     status.lag += lag
     status.parked += parked.gap + parked.reset + parked.failed + parked.throttled
-    for (const alert of [...alerts, ...(await ownAlerts(store, registered))])
+    for (const alert of [...stallAlerts(members), ...alerts, ...(await ownAlerts(store, registered))])
       status.alerts.push({ consumer: name, ...alert })
     for (const hot of hotKeys) status.hotKeys.push({ consumer: name, ...hot })
     status.consumers.push({
       name,
       mode: consumer.mode,
       lag,
-      workers: workers.get(name) ?? 0,
+      workers: members.length,
       ...counts,
       parked,
       findings,
@@ -102,7 +111,7 @@ async function readCounts(sql: Sql, consumerId: number): Promise<Counts> {
   return onlyRow(
     await sql<Counts>`
       select applied::float8, refused::float8, repeats::float8, conflicts::float8, stale::float8, discarded::float8,
-             dead_letters::float8 as "deadLetters"
+             dead_letters::float8 as "deadLetters", filtered::float8
       from evenkeel.consumers where id = ${consumerId}`,
   )
 }

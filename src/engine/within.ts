@@ -1,6 +1,6 @@
 import { EvenkeelError } from './errors.js'
 
-/** Gives up on a user's code that takes too long. The code itself cannot be stopped. */
+/** Gives up on work that takes too long. The work itself cannot be stopped. */
 export async function within<T>(timeoutMs: number, who: string, work: () => T | Promise<T>): Promise<T> {
   let timer: NodeJS.Timeout | undefined
   const timeout = new Promise<never>((_, reject) => {

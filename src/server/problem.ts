@@ -22,11 +22,15 @@ const STATUS_OF: Partial<Record<ErrorCode, number>> = {
   'invalid-option': 400,
   'unknown-consumer': 404,
   'not-parked': 404,
+  'no-loss': 404,
   'wrong-action': 409,
   'limit-exceeded': 413,
   'unsupported-media-type': 415,
   overloaded: 429,
   'database-unavailable': 503,
+  'broker-unavailable': 503,
+  'topic-unavailable': 503,
+  'log-moved': 503,
   'storage-failed': 503,
   'store-too-new': 503,
   'engine-stopped': 503,
@@ -56,8 +60,9 @@ function toProblem(error: unknown): Problem {
   if (error instanceof EvenkeelError) {
     const status = STATUS_OF[error.code]
     // The cause may name hosts and paths, which are for the log only.
-    if (status === 503)
-      return new Problem(503, error.code, 'The store is unavailable. Sending again is safe.')
+    const part = error.code === 'broker-unavailable' ? 'Kafka' : 'The store'
+    if (status === 503 && error.code !== 'topic-unavailable')
+      return new Problem(503, error.code, `${part} is unavailable. Trying again is safe.`)
     if (status) return new Problem(status, error.code, error.message, error.location)
   }
   const { code, statusCode = 500, message, validation } = Object(error) as FastifyError

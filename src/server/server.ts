@@ -1,6 +1,7 @@
 import { type FastifyBaseLogger, fastify } from 'fastify'
 import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod'
 import type { Engine } from '../engine/engine.js'
+import { parseJson } from '../engine/event/json.js'
 import { limits } from '../engine/event/limits.js'
 import { defaultLogger } from '../engine/logger.js'
 import type { Api, Routes } from './api.js'
@@ -10,6 +11,7 @@ import { shedOverload } from './overload.js'
 import { Problem, sendProblem } from './problem.js'
 import { eventRoutes } from './routes/events.js'
 import { healthRoutes } from './routes/health.js'
+import { lossRoutes } from './routes/losses.js'
 import { parkedRoutes } from './routes/parked.js'
 import { setAsideRoutes } from './routes/set-aside.js'
 import { statusRoutes } from './routes/status.js'
@@ -20,6 +22,8 @@ export interface ServerOptions {
   /** The bearer tokens that open `/v1`. */
   tokens: readonly string[]
   routes?: Routes
+  /** False turns events away, for a process that only runs consumers. */
+  intake?: boolean
   /** A pino logger. Default: warnings and errors on standard error. */
   logger?: FastifyBaseLogger
 }
@@ -27,7 +31,7 @@ export interface ServerOptions {
 /** The HTTP API of an engine. Call `listen` on it; to shut down, `close` it and then stop the engine. */
 export async function createServer(
   engine: Engine,
-  { tokens, routes, logger = defaultLogger() }: ServerOptions,
+  { tokens, routes, intake = true, logger = defaultLogger() }: ServerOptions,
 ): Promise<Api> {
   checkTokens(tokens)
   const server: Api = fastify({
@@ -61,8 +65,12 @@ export async function createServer(
     async (api: Api) => {
       requireToken(api, tokens)
       shedOverload(api)
-      await api.register(async (intake: Api) => eventRoutes(intake, engine, waits))
-      await api.register(async (parked: Api) => parkedRoutes(parked, engine, waits))
+      await api.register(async (events: Api) => eventRoutes(events, engine, waits, intake))
+      await api.register(async (decisions: Api) => {
+        takeAnyBodyAsJson(decisions)
+        parkedRoutes(decisions, engine, waits)
+        lossRoutes(decisions, engine)
+      })
       statusRoutes(api, engine, waits)
       setAsideRoutes(api, engine)
       await routes?.(api, engine)
@@ -70,4 +78,12 @@ export async function createServer(
     { prefix: '/v1' },
   )
   return server
+}
+
+/** A decision's body is optional, and `curl -d` labels it as a form. */
+function takeAnyBodyAsJson(api: Api): void {
+  api.removeAllContentTypeParsers()
+  api.addContentTypeParser('*', { parseAs: 'string' }, async (_: unknown, body: string | Buffer) =>
+    body === '' ? undefined : parseJson(String(body)),
+  )
 }

@@ -4,7 +4,7 @@ import { createServer } from 'node:net'
 import { join } from 'node:path'
 import pg from 'pg'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { freePort } from '../../scripts/postgres.js'
+import { freePort } from '../../scripts/free-port.js'
 import { evenkeel, flags, serve } from '../support/processes.js'
 import { movement, request, WAIT } from '../support/retail.js'
 import {
@@ -62,7 +62,9 @@ describeStores('A server under load', (newStore) => {
     const store = await newStore()
     const first = await serve(store)
     const { acknowledged } = await loadUntilGone(first, () => first.kill('SIGTERM'))
-    expect(await first.exited).toMatchObject({ code: 0, stderr: '' })
+    const { code, stderr } = await first.exited
+    expect(code).toBe(0)
+    expect(stderr.replace(/.*Made a topic.*\n/g, '')).toBe('')
 
     // With no server, the command applies what is still waiting before it answers.
     const levels = JSON.parse((await evenkeel(['stock', '--json', ...flags(store)])).stdout)

@@ -2,26 +2,36 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { openEmbedded } from '#dist/engine/database/embedded/embedded'
+import { hasJava, INSTALL_JAVA, startKafka } from '../../scripts/kafka.js'
 import { findPostgres, INSTALL_POSTGRES, startPostgres } from '../../scripts/postgres.js'
 
 export default async function setUp({ provide }) {
-  if (!findPostgres()) {
-    if (process.env.TEST_REQUIRE_PROGRAMS)
-      throw new Error(`The PostgreSQL suites cannot run: ${INSTALL_POSTGRES}.`)
-    console.warn(`Skipping the PostgreSQL suites. To run them, ${INSTALL_POSTGRES}.`)
-  }
-  const postgres = findPostgres() ? await startPostgres({ max_connections: '300' }) : undefined
+  const withPostgres = available('PostgreSQL', findPostgres(), INSTALL_POSTGRES)
+  const withKafka = withPostgres && available('Kafka', hasJava(), INSTALL_JAVA)
+  const [postgres, kafka] = await Promise.all([
+    withPostgres ? startPostgres({ max_connections: '300' }) : undefined,
+    // The cleaner looks often, for the test of compaction.
+    withKafka ? startKafka({ settings: { 'log.cleaner.backoff.ms': 500 } }) : undefined,
+  ])
   const scratch = mkdtempSync(join(tmpdir(), 'evenkeel-test-'))
 
   // Making an embedded database takes seconds, and copying an empty one does not.
   await (await openEmbedded(join(scratch, 'empty'), console).then(touch)).close()
 
   provide('postgresUrl', postgres?.url ?? '')
+  provide('kafkaAddress', kafka?.address ?? '')
   provide('scratch', scratch)
   return async () => {
-    await postgres?.remove()
+    await Promise.all([postgres?.remove(), kafka?.remove()])
     rmSync(scratch, { recursive: true, force: true })
   }
+}
+
+function available(name, found, install) {
+  if (found) return true
+  if (process.env.TEST_REQUIRE_PROGRAMS) throw new Error(`The ${name} suites cannot run: ${install}.`)
+  console.warn(`Skipping the suites that need ${name}. To run them, ${install}.`)
+  return false
 }
 
 async function touch(database) {

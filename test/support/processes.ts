@@ -2,16 +2,31 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { fileURLToPath } from 'node:url'
 import { onTestFinished } from 'vitest'
+import { kafkaClasspath, SMALL_JVM } from '../../scripts/kafka.js'
 import { scratchDirectory } from './stores.js'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 const CLI = `${ROOT}dist/cli/main.js`
 export const TOKEN = 'test-token'
 
-/** A real Node process, killed when the test ends. */
-export function node(args, { env = {}, cwd = scratchDirectory() } = {}) {
+export function node(args, options) {
+  return run(process.execPath, args, options)
+}
+
+export async function javaClient(...args) {
+  return run('java', [
+    ...SMALL_JVM,
+    '-cp',
+    await kafkaClasspath(),
+    `${ROOT}test/support/JavaClient.java`,
+    ...args,
+  ])
+}
+
+/** A real process, killed when the test ends. */
+export function run(program, args, { env = {}, cwd = scratchDirectory() } = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('EVENKEEL_'))
-  const child = spawn(process.execPath, args, { cwd, env: { ...Object.fromEntries(inherited), ...env } })
+  const child = spawn(program, args, { cwd, env: { ...Object.fromEntries(inherited), ...env } })
   const output = { stdout: '', stderr: '' }
   for (const name of ['stdout', 'stderr']) {
     child[name].setEncoding('utf8').on('data', (text) => {
@@ -33,14 +48,21 @@ export function node(args, { env = {}, cwd = scratchDirectory() } = {}) {
     }
     return pattern.exec(output.stdout)
   }
-  return { child, exited, kill, printed }
+
+  /** Gives it all of its input, and waits for its end. */
+  function feed(input = '') {
+    child.stdin.end(input)
+    return exited
+  }
+  return { child, exited, kill, printed, feed }
 }
 
 export function notesWorker(options) {
   return node([`${ROOT}test/support/notes-worker.mjs`, JSON.stringify(options)])
 }
 
-export function flags(store) {
+export function flags({ kafka, ...store }) {
+  if (kafka) Object.assign(store, { kafka: kafka.brokers, 'kafka-prefix': kafka.prefix })
   return Object.entries(store).flatMap(([name, value]) => [`--${name}`, value])
 }
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { cpSync, mkdtempSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { startEngine } from 'evenkeel'
@@ -7,6 +8,8 @@ import { createDatabase } from '../../scripts/postgres.js'
 
 export const postgresUrl = inject('postgresUrl')
 export const describePostgres = describe.skipIf(!postgresUrl)
+export const kafkaAddress = inject('kafkaAddress')
+export const describeKafka = describe.skipIf(!kafkaAddress)
 export const silent = pino({ level: 'silent' })
 
 export function scratchDirectory() {
@@ -30,10 +33,15 @@ export async function postgresStore() {
   return { database: await createDatabase(postgresUrl) }
 }
 
-/** Declares a suite once for each kind of store. */
+export async function kafkaStore(brokers = kafkaAddress) {
+  return { ...(await postgresStore()), kafka: { brokers, prefix: `test-${randomUUID().slice(0, 8)}` } }
+}
+
+/** Declares a suite once for each way of running. */
 export function describeStores(name, suite) {
   describe(`${name}, embedded`, () => suite(embeddedStore))
   describePostgres(`${name}, on PostgreSQL`, () => suite(postgresStore))
+  describeKafka(`${name}, on Kafka`, () => suite(kafkaStore))
 }
 
 /** An engine that is stopped when the test ends. */

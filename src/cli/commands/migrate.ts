@@ -1,19 +1,28 @@
 import type { Command } from 'commander'
 import { loadApp } from '../app-file.js'
-import { appOption, databaseOption, dataOption, EvenkeelCommand, jsonOption, placeOf } from '../options.js'
+import { appOption, EvenkeelCommand, jsonOption, placeOf, Selector, withStoreOptions } from '../options.js'
 import { print, printJson } from '../output.js'
 import { openStore, stderrLogger } from '../store.js'
 
-export const migrateCommand = new EvenkeelCommand('migrate')
+export const migrateCommand = withStoreOptions(new EvenkeelCommand('migrate'))
   .description("bring the store's tables up to date, as serve does when it starts")
-  .addOption(dataOption())
-  .addOption(databaseOption())
+  .addOption(
+    new Selector(
+      '--move-log',
+      'leave the Kafka topics in use, and whatever is unread in them, for the log named now',
+    ),
+  )
   .addOption(appOption())
   .addOption(jsonOption())
-  .action(async ({ json }: { json?: boolean }, command: Command) => {
+  .action(async ({ json, moveLog }: { json?: boolean; moveLog?: boolean }, command: Command) => {
     const place = placeOf(command)
     const { app } = await loadApp(place.app)
-    const engine = await openStore(app, place, { upgrade: true, share: true, logger: stderrLogger('warn') })
+    const engine = await openStore(app, place, {
+      upgrade: true,
+      share: true,
+      moveLog,
+      logger: stderrLogger('warn'),
+    })
     await engine.stop()
     const { migrated } = engine
     if (json) await printJson({ migrated })

@@ -1,4 +1,3 @@
-import { userInfo } from 'node:os'
 import type { Command } from 'commander'
 import {
   type Action,
@@ -14,13 +13,10 @@ import { SET_ASIDE_LISTS } from '../../server/routes/set-aside.js'
 import type { Client } from '../client.js'
 import { withClient } from '../connect.js'
 import { CommandError } from '../failure.js'
-import { appOption, EvenkeelCommand, existingPlaceOf, Selector, withClientOptions } from '../options.js'
+import { appCommand, EvenkeelCommand, existingPlaceOf, Selector } from '../options.js'
 import { asJson, asTable, type Columns, number, print, printJson, printPages } from '../output.js'
+import { signatureOf, withSignature } from './deciding.js'
 import { describeTimeline, parkedTables, whatNow } from './parked-text.js'
-
-function subcommand(name: string, description: string): Command {
-  return withClientOptions(new EvenkeelCommand(name).description(description)).addOption(appOption())
-}
 
 const reasonOption = () =>
   new Selector('--reason <reason>', 'only keys parked for this reason').choices(PARKING_REASONS)
@@ -35,7 +31,7 @@ function listing<Item>(command: Command, path: string, columns: Columns<Item>): 
 }
 
 const list = listing<ParkedKey>(
-  subcommand('list', 'list the parked keys')
+  appCommand('list', 'list the parked keys')
     .addOption(new Selector('--consumer <name>', 'only those of this consumer'))
     .addOption(reasonOption()),
   'parked',
@@ -51,7 +47,7 @@ list.allowExcessArguments().hook('preAction', ({ args: [word] }) => {
 })
 
 const decisions = listing<Decision>(
-  subcommand('decisions', 'list past decisions, newest first')
+  appCommand('decisions', 'list past decisions, newest first')
     .addOption(new Selector('--consumer <name>', 'only those of this consumer'))
     .addOption(new Selector('--key <key>', 'only those about this key')),
   'decisions',
@@ -59,10 +55,10 @@ const decisions = listing<Decision>(
 )
 
 const setAside = Object.entries(SET_ASIDE_LISTS).map(([name, { summary }]) =>
-  listing<SetAsideRecord>(subcommand(name, `list the ${summary.toLowerCase()}`), name, parkedTables.setAside),
+  listing<SetAsideRecord>(appCommand(name, `list the ${summary.toLowerCase()}`), name, parkedTables.setAside),
 )
 
-const show = subcommand('show', "show a key's versions applied, waiting and missing")
+const show = appCommand('show', "show a key's versions applied, waiting and missing")
   .arguments('<consumer> <key>')
   .action(async (consumer: string, key: string, { json }: { json?: boolean }, command: Command) => {
     const { body } = await withClient(existingPlaceOf(command), (client) =>
@@ -83,14 +79,12 @@ type ActionOptions = Partial<
 >
 
 const actions = ACTIONS.map((action) =>
-  subcommand(action, WHAT_IT_DOES[action])
+  withSignature(appCommand(action, WHAT_IT_DOES[action]))
     .arguments('<consumer> [keys...]')
     .addOption(new Selector('--all', 'every key that is parked for --reason'))
     .addOption(reasonOption())
     .addOption(new Selector('--stream <name>', 'only the queue in this stream'))
     .addOption(new Selector('--id <id>', 'for one key: only if its head event has this id'))
-    .option('--note <text>', 'why, for the record')
-    .option('--by <name>', 'who, for the record (default: your user name)')
     .action(async (consumer: string, keys: string[], options: ActionOptions, command: Command) => {
       if (keys.length > 0 === Boolean(options.all))
         throw new CommandError('Name one or more keys, or give --all.')
@@ -99,7 +93,7 @@ const actions = ACTIONS.map((action) =>
       await withClient(existingPlaceOf(command), (client) =>
         (single ? decideOne : decideMany)(client, action, consumer, keys, {
           ...options,
-          by: options.by ?? userName(),
+          ...signatureOf(options),
         }),
       )
     }),
@@ -151,15 +145,6 @@ function pathOf(...steps: string[]): string {
     )
   }
   return ['parked', ...steps.map(encodeURIComponent)].join('/')
-}
-
-/** In a container, the user may have no name. The server then records `admin`. */
-function userName(): string | undefined {
-  try {
-    return userInfo().username
-  } catch {
-    return undefined
-  }
 }
 
 export const parkedCommand = new EvenkeelCommand('parked')

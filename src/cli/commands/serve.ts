@@ -1,29 +1,37 @@
 import type { AddressInfo } from 'node:net'
-import { type Command, InvalidArgumentError } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import { type Api, createServer } from 'evenkeel/server'
 import { loadApp } from '../app-file.js'
 import { announce, ensureToken, newToken, withdrawAnnouncement } from '../data-files.js'
 import { CommandError } from '../failure.js'
-import { appOption, databaseOption, dataOption, EvenkeelCommand, placeOf, tokenOption } from '../options.js'
+import { appOption, EvenkeelCommand, placeOf, tokenOption, withStoreOptions } from '../options.js'
 import { print } from '../output.js'
 import { openStore, stderrLogger } from '../store.js'
-import { welcome } from '../welcome.js'
+import { ROLES, type Role, welcome } from '../welcome.js'
 
 /** Nothing is lost by not waiting longer: what is not committed is done again at the next start. */
 const STOP_WITHIN_MS = 25_000
 
-export const serveCommand = new EvenkeelCommand('serve')
+export const serveCommand = withStoreOptions(new EvenkeelCommand('serve'))
   .description('run the stock service, or your own app')
-  .addOption(dataOption())
-  .addOption(databaseOption())
   .option('--host <host>', 'address to listen on', parseHost, '127.0.0.1')
   .option('--port <port>', 'port to listen on; 0 takes a free one', parsePort, 8080)
+  .addOption(
+    new Option('--role <role>', 'http takes events, worker applies them, and all does both')
+      .choices(ROLES)
+      .default('all'),
+  )
   .addOption(appOption())
   .addOption(tokenOption())
   .action(serve)
 
-async function serve({ host, port }: { host: string; port: number }, command: Command): Promise<void> {
+async function serve(
+  { host, port, role }: { host: string; port: number; role: Role },
+  command: Command,
+): Promise<void> {
   const place = placeOf(command)
+  if (role === 'http' && !place.database)
+    throw new CommandError('--role http needs --database: no worker could open an embedded store beside it.')
   const { app, routes } = await loadApp(place.app)
   const logger = stderrLogger('info')
   // A forgotten --app must not set the stock service to work on a user's streams.
@@ -37,11 +45,11 @@ async function serve({ host, port }: { host: string; port: number }, command: Co
   try {
     const localToken = newToken()
     const tokens = [place.token ?? ensureToken(place.data), localToken]
-    server = await createServer(engine, { tokens, routes, logger })
+    server = await createServer(engine, { tokens, routes, intake: role !== 'worker', logger })
     const url = await listen(server, host, port)
     if (!place.database) announce(place.data, { url, token: localToken })
-    await engine.consume()
-    await print(welcome(url, place, app))
+    if (role !== 'http') await engine.consume()
+    await print(welcome(url, place, app, role))
 
     const failure = await Promise.race([signalled, engine.halted])
     if (failure) throw failure

@@ -1,19 +1,17 @@
 import type { Command } from 'commander'
 import { quote, type Status } from 'evenkeel'
 import { withClient } from '../connect.js'
-import { appOption, EvenkeelCommand, existingPlaceOf, withClientOptions } from '../options.js'
+import { appCommand, existingPlaceOf } from '../options.js'
 import { number, plain, print, printJson, table } from '../output.js'
 
-export const statusCommand = withClientOptions(
-  new EvenkeelCommand('status').description('show lag, alerts and counts'),
-)
-  .addOption(appOption())
-  .action(async ({ json }: { json?: boolean }, command: Command) => {
+export const statusCommand = appCommand('status', 'show lag, alerts and counts').action(
+  async ({ json }: { json?: boolean }, command: Command) => {
     const status = await withClient(existingPlaceOf(command), (client) => client.status())
     await (json ? printJson(status) : print(describe(status)))
-  })
+  },
+)
 
-function describe({ store, lag, parked, alerts, hotKeys, consumers }: Status): string {
+function describe({ store, log, lag, parked, alerts, hotKeys, consumers }: Status): string {
   const counts = consumers.map(
     ({ name, lag, workers, parked, applied, refused, repeats, stale, conflicts }) => {
       const keys = Object.values(parked).reduce((sum, count) => sum + count)
@@ -35,7 +33,7 @@ function describe({ store, lag, parked, alerts, hotKeys, consumers }: Status): s
       return `Consumer ${name} is in ${mode} mode, and has found${report}`
     })
   return [
-    `Store: ${store}. Lag: ${number(lag)}. Parked: ${number(parked)}. Alerts: ${number(alerts.length)}.\n`,
+    `Store: ${store}${log === 'kafka' ? ', with its log on Kafka' : ''}. Lag: ${number(lag)}. Parked: ${number(parked)}. Alerts: ${number(alerts.length)}.\n`,
     table(
       [
         ['CONSUMER', 'LAG', 'WORKERS', 'PARKED', 'APPLIED', 'REFUSED', 'REPEATS', 'STALE', 'CONFLICTS'],

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander'
 import { stringify } from 'csv-stringify/sync'
 import type { Engine } from 'evenkeel'
 import type { StockLevel } from '../../retail/stock/levels.js'
-import type { Client } from '../client.js'
+import { ApiError, type Client } from '../client.js'
 import { withClient } from '../connect.js'
 import { EvenkeelCommand, existingPlaceOf, withClientOptions } from '../options.js'
 import { asJson, asTable, type Format, number, printPages } from '../output.js'
@@ -28,7 +28,10 @@ export const stockCommand = withClientOptions(
     .option('--csv', 'print CSV'),
 ).action((options: Options, command: Command) =>
   withClient(existingPlaceOf(command), async (client, engine) => {
-    await applyWaitingEvents(client, engine)
+    await applyWaitingEvents(client, engine).catch((error: unknown) => {
+      if (!(error instanceof ApiError && /^(broker|topic)-unavailable$/.test(error.code))) throw error
+      console.error('The lag cannot be read from Kafka, so events may be missing from these levels.')
+    })
     const { sku, branch, asOf, negative } = options
     const format =
       options.csv && command.getOptionValueSource('json') !== 'cli'

@@ -1,5 +1,6 @@
 import type { SetAsideKind } from '../consumer/set-aside.js'
 import { describeEvent, quote } from '../event/text.js'
+import type { Loss } from '../losses/records.js'
 import { describeRange } from '../ordering/version.js'
 import type { ParkedKey, WaitingEvent } from '../parking/listing.js'
 
@@ -65,4 +66,23 @@ export function setAsideAlert({ kind, count, key, source, id, error }: SetAsideS
     id === null ? '' : ` ${quote(id)} from ${quote(source)}${key === null ? '' : ` for ${quote(key)}`}`
   const latest = `The latest${name && ' is'}${name}${error === null ? '.' : `: ${error}`}`
   return { kind, count, message: `${WHAT[kind]} ${when}: ${count}. They are kept, not applied. ${latest}` }
+}
+
+export type LossNotice = Pick<Loss, 'topic' | 'detail' | 'waiting'>
+
+/** One alert for the losses of each kind of consequence, since retention may pass many partitions at once. */
+export function lossAlerts(consumer: string, losses: readonly LossNotice[]): Alert[] {
+  return [true, false].flatMap((waiting) => {
+    const [latest, ...others] = losses.filter((loss) => loss.waiting === waiting)
+    if (!latest) return []
+    const more = others.length > 0 ? ` Further losses like it: ${others.length}.` : ''
+    const next = waiting ? ` Reading there has stopped until "evenkeel losses accept ${consumer}".` : ''
+    const message = `${latest.detail}${more}${next}`
+    return {
+      kind: waiting ? 'lost-records' : 'possible-loss',
+      subject: latest.topic,
+      count: others.length + 1,
+      message,
+    }
+  })
 }

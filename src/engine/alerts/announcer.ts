@@ -2,12 +2,21 @@ import type { App } from '../app.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
 import { messageOf } from '../errors.js'
+import { groupBy } from '../group-by.js'
 import { describeQueues, type QueueId } from '../parking/listing.js'
 import type { ParkingReason } from '../parking/queue.js'
 import { nowMicros } from '../parking/queues.js'
 import { within } from '../within.js'
 import { POLL_MS, type Round, type Surroundings } from '../worker/loop.js'
-import { type Alert, NAMED_KEYS, parkedAlerts, type SetAsideSum, setAsideAlert } from './alert.js'
+import {
+  type Alert,
+  type LossNotice,
+  lossAlerts,
+  NAMED_KEYS,
+  parkedAlerts,
+  type SetAsideSum,
+  setAsideAlert,
+} from './alert.js'
 
 const ROWS_AT_ONCE = 5000
 const AGAIN_AFTER_MICROS = 60e6
@@ -23,7 +32,7 @@ export function announcer(
 ): Round {
   const { id, name: consumer } = registered
   return async () => {
-    const { alerts, until } = await store.transaction((sql) => claim(sql, id))
+    const { alerts, until } = await store.transaction((sql) => claim(sql, registered))
     const telling = alerts.map(({ message, ...alert }) => {
       logger.error({ consumer, ...alert }, message)
       return within(registered.consumer.timeoutMs, 'onAlert', () =>
@@ -38,7 +47,10 @@ export function announcer(
   }
 }
 
-async function claim(sql: Sql, consumerId: number): Promise<{ alerts: Alert[]; until: number }> {
+async function claim(
+  sql: Sql,
+  { id: consumerId, name }: Registered,
+): Promise<{ alerts: Alert[]; until: number }> {
   const until = (await nowMicros(sql)) + AGAIN_AFTER_MICROS
   const putOff = <Row>(table: string, columns: string) =>
     sql.query<Row>(
@@ -57,13 +69,11 @@ async function claim(sql: Sql, consumerId: number): Promise<{ alerts: Alert[]; u
     'number::float8, kind, key, source, event_id as id, error',
   )
 
-  const alerts: Alert[] = []
-  for (const reason of new Set(queues.map((queue) => queue.reason))) {
-    const alike = queues.filter((queue) => queue.reason === reason)
+  const alerts = lossAlerts(name, await putOff<LossNotice>('losses', 'topic, detail, waiting'))
+  for (const alike of groupBy(queues, ({ reason }) => reason).values()) {
     alerts.push(...parkedAlerts(await describeQueues(sql, alike.slice(0, NAMED_KEYS)), alike.length))
   }
-  for (const kind of new Set(records.map((record) => record.kind))) {
-    const alike = records.filter((record) => record.kind === kind)
+  for (const alike of groupBy(records, ({ kind }) => kind).values()) {
     const latest = alike.reduce((a, b) => (b.number > a.number ? b : a))
     alerts.push(setAsideAlert({ ...latest, count: alike.length }, 'since the last alert'))
   }
@@ -72,7 +82,7 @@ async function claim(sql: Sql, consumerId: number): Promise<{ alerts: Alert[]; u
 
 /** A queue that is locked is having its turn, and waiting for it here could deadlock. It may be told twice. */
 async function markTold(sql: Sql, consumerId: number, until: number): Promise<void> {
-  for (const table of ['queues', 'set_aside']) {
+  for (const table of ['queues', 'set_aside', 'losses']) {
     await sql.query(
       `update evenkeel.${table} set alert_micros = null where ctid = any(array(
          select ctid from evenkeel.${table} where consumer_id = $1 and alert_micros = $2 for update skip locked

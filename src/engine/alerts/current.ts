@@ -3,13 +3,27 @@ import type { Sql } from '../database/database.js'
 import { isFatal, type Store } from '../database/store.js'
 import { hasCode, messageOf } from '../errors.js'
 import { describeQueues, type QueueId } from '../parking/listing.js'
-import { type Alert, NAMED_KEYS, parkedAlerts, type SetAsideSum, setAsideAlert } from './alert.js'
+import {
+  type Alert,
+  type LossNotice,
+  lossAlerts,
+  NAMED_KEYS,
+  parkedAlerts,
+  type SetAsideSum,
+  setAsideAlert,
+} from './alert.js'
 
-const SET_ASIDE_DAYS = 7
+/** How long what was set aside or lost stays an alert. */
+const ALERT_DAYS = 7
 
 /** The engine's alerts that hold now. They are read from the state itself, so none can be left raised. */
 export async function engineAlerts(sql: Sql, { id, consumer }: Registered): Promise<Alert[]> {
-  const alerts: Alert[] = []
+  const losses = await sql<LossNotice>`
+    select topic, detail, waiting from evenkeel.losses
+    where consumer_id = ${id} and accepted_by is null
+      and (waiting or at_micros > evenkeel.now_micros() - ${ALERT_DAYS * 86_400e6})
+    order by number desc`
+  const alerts = lossAlerts(consumer.name, losses)
   for (const { name: stream, gaps } of consumer.streams) {
     for (const [reason, ageMs] of [
       ['gap', gaps.alertAfterMs],
@@ -33,11 +47,17 @@ export async function engineAlerts(sql: Sql, { id, consumer }: Registered): Prom
     from (
       select count(*)::int, max(number) as number from evenkeel.set_aside
       where consumer_id = ${id} and kind in ('conflict', 'stale', 'dead-letter')
-        and at_micros > evenkeel.now_micros() - ${SET_ASIDE_DAYS * 86_400e6}
+        and at_micros > evenkeel.now_micros() - ${ALERT_DAYS * 86_400e6}
       group by kind
     ) sums join evenkeel.set_aside using (number)
     order by kind`
-  return [...alerts, ...sums.map((sum) => setAsideAlert(sum, `in the last ${SET_ASIDE_DAYS} days`))]
+  return [...alerts, ...sums.map((sum) => setAsideAlert(sum, `in the last ${ALERT_DAYS} days`))]
+}
+
+/** What the consumer's processes say keeps them from reading, each cause once. */
+export function stallAlerts(members: readonly { trouble: string | null }[]): Alert[] {
+  const troubles = new Set(members.flatMap(({ trouble }) => trouble ?? []))
+  return [...troubles].map((message) => ({ kind: 'stalled', message }))
 }
 
 /** A fault in a consumer's own query must not hide the rest of the status. */

@@ -10,6 +10,7 @@ import { checkName } from '../names.js'
 import { checkFunctions, checkOptions } from '../options.js'
 import { completeRetryPolicy, type RetryPolicy } from '../parking/retry-policy.js'
 import type { Refusal } from './outcome.js'
+import { checkStart, isGroupId, type Start } from './start.js'
 
 export interface HandlerContext {
   /** The batch's transaction. What it writes commits with the inbox, or not at all. */
@@ -63,6 +64,10 @@ export type ConsumerDefinition<Streams extends readonly Stream[], Ignored extend
   retry?: Partial<RetryPolicy>
   /** Reads the consumer's tables for the alerts that hold now. */
   alerts?: (sql: Sql) => Promise<Alert[]>
+  /** On Kafka, its consumer group. Default `evenkeel.NAME`. */
+  group?: string
+  /** On Kafka, where it begins. Required for a stream that names its `topic`; otherwise the default is `earliest`. */
+  start?: Start
 } & Handlers<Exclude<EventOf<Streams[number]>, { type: NoInfer<Ignored> }>>
 
 export interface Consumer {
@@ -74,6 +79,8 @@ export interface Consumer {
   readonly timeoutMs: number
   readonly retry: RetryPolicy
   readonly alerts?: (sql: Sql) => Promise<Alert[]>
+  readonly group?: string
+  readonly start?: Start
   readonly handle?: Handle<Event>
   readonly handleBatch?: HandleBatch<Event>
 }
@@ -89,6 +96,8 @@ const OPTIONS = [
   'timeoutMs',
   'retry',
   'alerts',
+  'group',
+  'start',
 ]
 
 /** Declares a consumer: the streams that it reads, and the handler that applies their events. */
@@ -112,6 +121,9 @@ export function defineConsumer<const Streams extends readonly Stream[], const Ig
   if (!Number.isInteger(timeoutMs) || timeoutMs < 1 || timeoutMs > 3_600_000) {
     throw invalid('must have a timeoutMs from 1 to 3,600,000')
   }
+  if (definition.group !== undefined && !isGroupId(definition.group))
+    throw invalid(`needs a group id of up to 249 characters without spaces, found ${quote(definition.group)}`)
+  checkStart(definition.start, invalid)
   if (migrations) checkMigrations(`Consumer ${name}`, migrations)
   const retry = completeRetryPolicy(definition.retry ?? {}, invalid)
   // The streams' validators make sure that the handler gets only the events of its type.

@@ -1,8 +1,9 @@
 import { type Envelope, parseEnvelope } from '../event/envelope.js'
 import { identityHash } from '../event/fingerprint.js'
+import { eventOfRecord } from '../event/kafka-binding.js'
 import { identify, requireMetadata } from '../event/reading.js'
 import type { Stream } from '../event/stream.js'
-import { type LogRecord, partitionName, type Slice } from '../log/log.js'
+import { type Partition, partitionName, type Slice } from '../log/log.js'
 import { describeError } from '../parking/queue.js'
 import type { Incoming } from './pending.js'
 import { type Registered, streamOf } from './registration.js'
@@ -10,8 +11,8 @@ import type { Kept } from './set-aside.js'
 
 /** A record with its place in the log, which stands for an identity that it lacks or may not use. */
 export interface Placed extends Incoming {
-  slice: Slice
-  index: number
+  partition: Partition
+  offset: number
 }
 
 /**
@@ -21,40 +22,43 @@ export interface Placed extends Incoming {
 export function readIncoming(
   registered: Registered,
   slices: readonly Slice[],
-): { events: Placed[]; deadLetters: Kept[] } {
+): { events: Placed[]; deadLetters: Kept[]; filtered: number } {
   const { consumer } = registered
   const events: Placed[] = []
   const deadLetters: Kept[] = []
-  for (const slice of slices) {
-    const stream = streamOf(registered, slice.stream) as Stream
-    for (const [index, record] of slice.records.entries()) {
+  let filtered = 0
+  for (const { from, records } of slices) {
+    const stream = streamOf(registered, from.stream) as Stream
+    for (const [index, logged] of records.entries()) {
+      const { kafka, ingestedMicros } = logged
       let envelope: Envelope | undefined
       try {
-        envelope = parseEnvelope(record.value)
+        // From here on an event is in the JSON format, so its queue and the journal need no decoder.
+        const value = kafka ? eventOfRecord(kafka, stream.decode) : logged.value
+        if (!value) {
+          filtered++
+          continue
+        }
+        envelope = parseEnvelope(value)
         if (consumer.mode === 'enforce' && !consumer.ignore.includes(envelope.type))
           requireMetadata(stream, envelope)
-        events.push(Object.assign(identify(stream, envelope), { record, slice, index }))
+        const offset = kafka?.offset ?? from.offset + index
+        const { key, identity, fingerprint } = identify(stream, envelope)
+        const record = { value, ingestedMicros }
+        events.push({ stream, envelope, key, identity, fingerprint, record, partition: from, offset })
       } catch (error) {
-        deadLetters.push(deadLetter(stream, record, envelope, error))
+        const identity = envelope && identityHash(envelope)
+        deadLetters.push({ stream, record: logged, kafka, envelope, identity, error: describeError(error) })
       }
     }
   }
-  return { events: events.sort((a, b) => a.record.ingestedMicros - b.record.ingestedMicros), deadLetters }
+  events.sort((a, b) => a.record.ingestedMicros - b.record.ingestedMicros)
+  return { events, deadLetters, filtered }
 }
 
 /** The event under an identity of its own, which the inbox does not know. No source holds a NUL, so none has it. */
 export function anonymous(event: Placed): Placed {
-  const { slice, index, record } = event
-  const id = `${partitionName(slice)} ${slice.offset + index} ${record.ingestedMicros}`
+  const { partition, offset, record } = event
+  const id = `${partitionName(partition)} ${offset} ${record.ingestedMicros}`
   return { ...event, identity: identityHash({ source: '\0', id }) }
-}
-
-function deadLetter(stream: Stream, record: LogRecord, envelope: Envelope | undefined, error: unknown): Kept {
-  return {
-    stream,
-    record,
-    envelope,
-    identity: envelope && identityHash(envelope),
-    error: describeError(error),
-  }
 }

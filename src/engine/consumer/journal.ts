@@ -23,7 +23,7 @@ export interface JournalBatch {
 type Header = [stream: string, key: string, ingestedMicros: number, refusal: string | null, ignored: 0 | 1][]
 
 /** What a batch settled without giving it a turn. */
-export type PassedOver = Record<'repeats' | 'conflicts' | 'stale' | 'deadLetters', number>
+export type PassedOver = Record<'repeats' | 'conflicts' | 'stale' | 'deadLetters' | 'filtered', number>
 
 const HOTTEST_KEYS = 5
 
@@ -59,7 +59,8 @@ export async function writeJournal(
           repeats = repeats + ${passedOver.repeats},
           conflicts = conflicts + ${passedOver.conflicts},
           stale = stale + ${passedOver.stale},
-          dead_letters = dead_letters + ${passedOver.deadLetters}
+          dead_letters = dead_letters + ${passedOver.deadLetters},
+          filtered = filtered + ${passedOver.filtered}
       where id = ${consumerId}
       returning journal_position
     )

@@ -1,62 +1,99 @@
 import { onlyRow, type Sql } from '../database/database.js'
-import type { Partition, Position, Slice } from '../log/log.js'
+import type { Bookmark, Partition, Position, Slice } from '../log/log.js'
 
-export interface StoredPosition extends Position {
+export interface StoredPosition extends Bookmark {
   consumerId: number
 }
+
+export type FirstPosition = Position & Partial<Pick<Bookmark, 'leaderEpoch'>>
 
 /** Another process has read these records already. */
 export class PositionMoved extends Error {}
 
+/** Gives the consumer these positions in the partitions where it has none. */
 export async function createPositions(
   sql: Sql,
   consumerId: number,
-  partitions: readonly Partition[],
+  starts: readonly FirstPosition[],
 ): Promise<void> {
-  // Not `on conflict`, which would wait for any batch that is moving a position.
+  // `on conflict` alone would wait for any batch that is moving a position.
   await sql`
-    insert into evenkeel.positions (consumer_id, stream, partition)
-    select ${consumerId}::int, * from unnest(
-      ${partitions.map(({ stream }) => stream)}::text[], ${partitions.map(({ partition }) => partition)}::int[]
+    insert into evenkeel.positions (consumer_id, stream, topic_id, partition, next_offset, leader_epoch, first_offset)
+    select ${consumerId}::int, *, next_offset from unnest(
+      ${starts.map(({ stream }) => stream)}::text[],
+      ${starts.map(({ topicId }) => topicId)}::text[],
+      ${starts.map(({ partition }) => partition)}::int[],
+      ${starts.map(({ offset }) => offset)}::bigint[],
+      ${starts.map(({ leaderEpoch = -1 }) => leaderEpoch)}::int[]
+    ) as start (stream, topic_id, partition, next_offset, leader_epoch)
+    where (stream, topic_id, partition) not in (
+      select stream, topic_id, partition from evenkeel.positions where consumer_id = ${consumerId}
     )
-    except select consumer_id, stream, partition from evenkeel.positions`
+    order by stream, partition
+    on conflict do nothing`
 }
 
-/** The consumers' positions in the streams that they read today. */
-export async function readPositions(
+/** Removes a consumer's positions in a topic, unless it has passed a record there. */
+export async function dropUnusedPositions(
   sql: Sql,
-  consumers: readonly { id: number; streams: readonly string[] }[],
-): Promise<StoredPosition[]> {
-  const rows = await sql<StoredPosition>`
-    select consumer_id as "consumerId", stream, partition, next_offset::float8 as offset
-    from evenkeel.positions where consumer_id = any(${consumers.map(({ id }) => id)}::int[])
-    order by consumer_id, stream, partition`
-  return rows.filter((row) =>
-    consumers.some(({ id, streams }) => id === row.consumerId && streams.includes(row.stream)),
-  )
+  consumerId: number,
+  { stream, topicId }: Partition,
+): Promise<void> {
+  await sql`
+    with held as (
+      select next_offset <> first_offset as used from evenkeel.positions
+      where (consumer_id, stream, topic_id) = (${consumerId}, ${stream}, ${topicId}) order by partition for update
+    )
+    delete from evenkeel.positions
+    where (consumer_id, stream, topic_id) = (${consumerId}, ${stream}, ${topicId}) and (select not bool_or(used) from held)`
+}
+
+/** All that the consumers have, in any topic or stream, whether they read it today or not. */
+export function readPositions(sql: Sql, consumers: readonly { id: number }[]): Promise<StoredPosition[]> {
+  return sql<StoredPosition>`
+    select consumer_id as "consumerId", stream, topic_id as "topicId", partition, next_offset::float8 as offset,
+           leader_epoch as "leaderEpoch", ingested_micros::float8 as "ingestedMicros", first_offset::float8 as "firstOffset"
+    from evenkeel.positions where consumer_id = any(${consumers.map(({ id }) => id)}::int[])`
 }
 
 /**
- * Moves past the slices by compare-and-set, and returns a number for the batch. This is the fence:
+ * Moves the positions by compare-and-set, and returns a number for the batch. This is the fence:
  * of two processes that read the same records, only one gets by.
  */
-export async function advance(sql: Sql, consumerId: number, slices: readonly Slice[]): Promise<string> {
+export async function advance(
+  sql: Sql,
+  consumerId: number,
+  moves: readonly Pick<Slice, 'from' | 'to'>[],
+): Promise<string> {
+  // Locked in one order, or two processes whose shares overlap in a rebalance could deadlock.
   const { moved, batch } = onlyRow(
     await sql<{ moved: number; batch: string }>`
-      with moved as (
-        update evenkeel.positions p set next_offset = slice.until
-        from unnest(
-          ${slices.map(({ stream }) => stream)}::text[],
-          ${slices.map(({ partition }) => partition)}::int[],
-          ${slices.map(({ offset }) => offset)}::bigint[],
-          ${slices.map(({ end }) => end)}::bigint[]
-        ) as slice (stream, partition, start, until)
-        where (p.consumer_id, p.stream, p.partition, p.next_offset) = (${consumerId}, slice.stream, slice.partition, slice.start)
+      with held as (
+        select move.* from evenkeel.positions join unnest(
+          ${moves.map(({ from }) => from.stream)}::text[],
+          ${moves.map(({ from }) => from.topicId)}::text[],
+          ${moves.map(({ from }) => from.partition)}::int[],
+          ${moves.map(({ from }) => from.offset)}::bigint[],
+          ${moves.map(({ from }) => from.leaderEpoch)}::int[],
+          ${moves.map(({ to }) => to.offset)}::bigint[],
+          ${moves.map(({ to }) => to.leaderEpoch)}::int[],
+          ${moves.map(({ to }) => to.ingestedMicros)}::bigint[]
+        ) as move (stream, topic_id, partition, next_offset, leader_epoch, to_offset, to_epoch, to_micros)
+          using (stream, topic_id, partition, next_offset, leader_epoch)
+        where consumer_id = ${consumerId}
+        order by stream, partition
+        for no key update of positions
+      ), moved as (
+        update evenkeel.positions p
+        set next_offset = to_offset, leader_epoch = to_epoch, ingested_micros = to_micros,
+            first_offset = least(first_offset, to_offset)
+        from held
+        where (p.consumer_id, p.stream, p.topic_id, p.partition) = (${consumerId}, held.stream, held.topic_id, held.partition)
         returning 1
       )
       select count(*)::int as moved, nextval('evenkeel.batches')::text as batch from moved`,
   )
-  if (moved !== slices.length) throw new PositionMoved()
+  if (moved !== moves.length) throw new PositionMoved()
   return batch
 }
 

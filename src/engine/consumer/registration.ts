@@ -5,15 +5,15 @@ import type { Scope } from '../database/store.js'
 import { EvenkeelError } from '../errors.js'
 import type { Stream } from '../event/stream.js'
 import { quote } from '../event/text.js'
-import type { Partition } from '../log/log.js'
 import type { Consumer } from './consumer.js'
-import { createPositions } from './positions.js'
 import { attachViews, detachViews } from './views.js'
 
 /** A consumer as a store knows it. */
 export interface Registered extends Scope {
   consumer: Consumer
   streams: readonly string[]
+  /** Tells it from a consumer of the same name in another store. */
+  token: string
 }
 
 /** Undefined for a stream that the consumer does not read. It can have queues in such a one. */
@@ -49,7 +49,6 @@ export async function findOthers(
 export async function register(
   sql: Sql,
   consumer: Consumer,
-  partitions: readonly Partition[],
   mayUpgrade: boolean,
 ): Promise<{ registered: Registered; migrated: string[] }> {
   const { name, migrations = [] } = consumer
@@ -57,16 +56,12 @@ export async function register(
   await sql`
     insert into evenkeel.consumers (name) select ${name}
     where not exists (select from evenkeel.consumers where name = ${name})`
-  const { id, live_schema } = onlyRow(
+  const { id, token, live_schema } = onlyRow(
     await sql<{
       id: number
+      token: string
       live_schema: string | null
-    }>`select id, live_schema from evenkeel.consumers where name = ${name}`,
-  )
-  await createPositions(
-    sql,
-    id,
-    partitions.filter(({ stream }) => streams.includes(stream)),
+    }>`select id, token, live_schema from evenkeel.consumers where name = ${name}`,
   )
 
   // No consumer's name has a double underscore, so a generation cannot be taken for another's views.
@@ -85,7 +80,7 @@ export async function register(
     await attachViews(sql, viewSchema, target.schema)
   }
   return {
-    registered: { id, name, version: migrations.length, consumer, streams },
+    registered: { id, token, name, version: migrations.length, consumer, streams },
     migrated: pending.map((migration) => `${name} ${migration.number} ${migration.name}`),
   }
 }

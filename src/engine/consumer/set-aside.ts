@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import type { Sql } from '../database/database.js'
 import type { EventIdentity } from '../event/envelope.js'
+import type { KafkaRecord } from '../event/kafka-binding.js'
 import type { Stream } from '../event/stream.js'
 import { formatTime } from '../event/time.js'
 import type { LogRecord } from '../log/log.js'
@@ -31,12 +32,23 @@ export interface SetAsideRecord {
   event: string
   /** Its bytes, if they are not UTF-8 text. */
   base64?: string
+  /** For a dead letter from Kafka, the rest of its record. */
+  kafka?: Origin
+}
+
+/** Text, or bytes that are not UTF-8. */
+type Bytes = string | { base64: string } | null
+
+interface Origin extends Pick<KafkaRecord, 'topic' | 'partition' | 'offset'> {
+  key: Bytes
+  headers: Record<string, Bytes>
 }
 
 /** A record to set aside, with as much as is known of it. */
 export interface Kept {
   stream: Stream
   record: LogRecord
+  kafka?: KafkaRecord
   envelope: EventIdentity | undefined
   identity: string | undefined
   fingerprint?: string
@@ -54,7 +66,7 @@ export async function setAside(
   await sql`
     insert into evenkeel.set_aside (
       consumer_id, kind, at_micros, alert_micros,
-      identity, fingerprint, stream, key, source, event_id, error, ingested_micros, record
+      identity, fingerprint, stream, key, source, event_id, error, ingested_micros, record, origin
     )
     select ${consumerId}, ${kind}, evenkeel.now_micros(), evenkeel.now_micros(), * from unnest(
       ${kept.map(({ identity }) => identity)}::uuid[],
@@ -65,9 +77,17 @@ export async function setAside(
       ${kept.map(({ envelope }) => envelope?.id)}::text[],
       ${kept.map(({ error }) => error)}::text[],
       ${kept.map(({ record }) => record.ingestedMicros)}::bigint[],
-      ${kept.map(({ record }) => record.value)}::bytea[]
+      ${kept.map(({ record }) => record.value)}::bytea[],
+      ${kept.map(({ kafka }) => kafka && JSON.stringify(originOf(kafka)))}::json[]
     )
     on conflict (identity, consumer_id, fingerprint) where kind = 'conflict' do nothing`
+}
+
+function originOf({ topic, partition, offset, key, headers }: KafkaRecord): Origin {
+  const shown = (bytes: Buffer | null): Bytes =>
+    bytes && (isUtf8(bytes) ? bytes.toString() : { base64: bytes.toString('base64') })
+  const named = [...headers].map(([name, bytes]) => [name, shown(bytes)])
+  return { topic, partition, offset, key: shown(key), headers: Object.fromEntries(named) }
 }
 
 /** Moves parked events out of their queues. What an operator discarded needs no alert. */
@@ -102,14 +122,15 @@ export async function listSetAside(
   checkChoice('kind', kind, KINDS)
   const rows = await sql<Omit<SetAsideRecord, 'ingestedAt' | 'event'> & { ingested: number; record: Buffer }>`
     select number::float8, name as consumer, stream, key, source, event_id as id, error,
-           ingested_micros::float8 as ingested, record
+           ingested_micros::float8 as ingested, record, origin as kafka
     from evenkeel.set_aside s join evenkeel.consumers on consumers.id = consumer_id
     where kind = ${kind} and consumer_id = any(${consumerIds}::int[]) and s.number > ${after}
     order by s.number limit ${limit}`
-  return rows.map(({ ingested, record, ...row }) => ({
+  return rows.map(({ ingested, record, kafka, ...row }) => ({
     ...row,
     ingestedAt: formatTime(ingested),
     event: record.toString(),
     ...(!isUtf8(record) && { base64: record.toString('base64') }),
+    ...(kafka && { kafka }),
   }))
 }

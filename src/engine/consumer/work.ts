@@ -29,7 +29,7 @@ export function fromQueues(
   return async (sql) => ({
     turns: await turnsOfQueues(sql, registered, reason, limit),
     batch: await nextBatch(sql),
-    passedOver: { repeats: 0, conflicts: 0, deadLetters: 0 },
+    passedOver: { repeats: 0, conflicts: 0, deadLetters: 0, filtered: 0 },
     findings: [],
   })
 }
@@ -40,7 +40,7 @@ export function fromQueues(
  */
 export function fromLog(registered: Registered, slices: readonly Slice[]): (sql: Sql) => Promise<Work> {
   const { id, consumer } = registered
-  const { events, deadLetters } = readIncoming(registered, slices)
+  const { events, deadLetters, filtered } = readIncoming(registered, slices)
   const named = events.filter(({ envelope }) => envelope.id !== '')
   const observing = consumer.mode === 'observe'
 
@@ -62,7 +62,12 @@ export function fromLog(registered: Registered, slices: readonly Slice[]): (sql:
     return {
       batch,
       turns: await turnsOfArrivals(sql, registered, admitted),
-      passedOver: { repeats: repeats.length, conflicts: conflicts.length, deadLetters: deadLetters.length },
+      passedOver: {
+        repeats: repeats.length,
+        conflicts: conflicts.length,
+        deadLetters: deadLetters.length,
+        filtered,
+      },
       findings: findingsOnAdmission(consumer.mode, admitted, seen),
     }
   }

@@ -22,7 +22,7 @@ export interface TransactionOptions {
 
 /**
  * Something that a sleeping loop, in this process or another, would like to know soon: a stream has
- * new events, a consumer has parked events that are due, any has moved on, or the workers changed.
+ * new events in the PostgreSQL log, a consumer has parked events that are due, any has moved on, or the workers changed.
  */
 export type Hint = `appended:${string}` | `due:${string}` | 'advanced' | 'members'
 

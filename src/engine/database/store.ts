@@ -78,5 +78,5 @@ export class Store {
 
 /** Waiting will not mend these. */
 export function isFatal(error: unknown): error is EvenkeelError {
-  return hasCode(error, 'store-too-new', 'storage-failed')
+  return hasCode(error, 'store-too-new', 'storage-failed', 'log-moved')
 }

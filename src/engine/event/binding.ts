@@ -2,11 +2,9 @@ import { EvenkeelError } from '../errors.js'
 import { invalidField, isJsonMediaType } from './envelope.js'
 import { arrayElements, parseJson } from './json.js'
 import { limits } from './limits.js'
-import { quote } from './text.js'
+import { quote, utf8Text } from './text.js'
 
 type Headers = Readonly<Record<string, string | string[] | undefined>>
-
-const utf8 = new TextDecoder('utf-8', { fatal: true })
 
 /**
  * The JSON text of each event in a message of the CloudEvents HTTP binding, in structured, batch
@@ -20,22 +18,26 @@ export function eventsOfMessage(headers: Headers, body: Uint8Array): Iterable<st
       `Content-Type ${quote(contentType)} is not supported. Send application/json, application/cloudevents+json or application/cloudevents-batch+json.`,
     )
   }
-  const text = decode(
+  const text = utf8Text(
     body,
     () => new EvenkeelError('malformed-json', 'The body is not UTF-8, which JSON must be.'),
   )
   const attributes = Object.entries(headers).filter(([name]) => name.startsWith('ce-'))
   if (attributes.length > 0 && !/^application\/cloudevents/i.test(contentType)) {
-    return [fromBinaryMode(attributes, text)]
+    const named = attributes.map(([header, value]): [string, string] => [
+      header.slice('ce-'.length),
+      headerValue(header, String(value)),
+    ])
+    return [fromBinaryMode(named, text)]
   }
   return /^\s*\[/.test(text) ? arrayElements(text) : [text]
 }
 
-function fromBinaryMode(headers: [string, unknown][], data: string): string {
-  const members = headers.map(([header, value]) => {
-    const name = header.slice('ce-'.length)
-    if (name === 'data') throw invalidField(header, 'is not an attribute; the body is the data')
-    return `${JSON.stringify(name)}:${JSON.stringify(headerValue(header, String(value)))}`
+/** The JSON format of an event that came as attributes and data apart. */
+export function fromBinaryMode(attributes: readonly [string, string | null][], data: string): string {
+  const members = attributes.map(([name, value]) => {
+    if (name === 'data') throw invalidField(name, 'cannot be a header; the body is the data')
+    return `${JSON.stringify(name)}:${JSON.stringify(value)}`
   })
   if (data.trim() !== '') {
     // The body is spliced in as written, so it must be one whole value. Intake refuses a longer one unread.
@@ -51,13 +53,5 @@ function headerValue(header: string, value: string): string {
   const bytes = unquoted.replace(/%([0-9a-f]{2})/gi, (_, hex: string) =>
     String.fromCharCode(Number.parseInt(hex, 16)),
   )
-  return decode(Buffer.from(bytes, 'latin1'), () => invalidField(header, 'is not percent-encoded UTF-8'))
-}
-
-function decode(bytes: Uint8Array, failure: () => Error): string {
-  try {
-    return utf8.decode(bytes)
-  } catch {
-    throw failure()
-  }
+  return utf8Text(Buffer.from(bytes, 'latin1'), () => invalidField(header, 'is not percent-encoded UTF-8'))
 }

@@ -1,8 +1,7 @@
-import { isUtf8 } from 'node:buffer'
 import { EvenkeelError } from '../errors.js'
 import { parseJson } from './json.js'
 import { limits } from './limits.js'
-import { quote } from './text.js'
+import { quote, recordText } from './text.js'
 import { parseTime } from './time.js'
 
 /** What tells one event from every other. */
@@ -34,8 +33,7 @@ export function invalidField(field: string, problem: string): EvenkeelError {
 }
 
 export function parseEnvelope(record: Buffer): Envelope {
-  if (!isUtf8(record)) throw new EvenkeelError('malformed-json', 'the record is not UTF-8 text')
-  return readEnvelope(parseJson(record.toString()))
+  return readEnvelope(parseJson(recordText(record)))
 }
 
 export function isJsonMediaType(contentType: string): boolean {

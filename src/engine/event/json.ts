@@ -42,10 +42,13 @@ export function canonicalJson(value: unknown, depth: number): string {
   }
   if (Array.isArray(value)) return `[${value.map((item) => canonicalJson(item, depth + 1)).join()}]`
   const object = value as Record<string, unknown>
-  const members = Object.keys(object)
-    .sort()
-    .map((key) => `${JSON.stringify(key)}:${canonicalJson(object[key], depth + 1)}`)
-  return `{${members.join()}}`
+  // This runs for every event, and `sort`, `map` and `join` each allocate several times what they return.
+  const keys = Object.keys(object)
+  if (keys.some((key, index) => index > 0 && key < (keys[index - 1] as string))) keys.sort()
+  let members = ''
+  for (const key of keys)
+    members += `${members && ','}${JSON.stringify(key)}:${canonicalJson(object[key], depth + 1)}`
+  return `{${members}}`
 }
 
 /**

@@ -1,9 +1,11 @@
+import { types } from 'node:util'
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { EvenkeelError } from '../errors.js'
-import { checkName } from '../names.js'
+import { checkName, isTopicName } from '../names.js'
 import { checkFunctions, checkOptions, type Invalid } from '../options.js'
 import type { Event } from './event.js'
 import { completeGapPolicy, type FullGapPolicy, type GapPolicy } from './gap-policy.js'
+import type { Decode } from './kafka-binding.js'
 import { quote } from './text.js'
 import { type Upcaster, upcastersProblem } from './upcasting.js'
 
@@ -43,6 +45,10 @@ export type StreamDefinition<Schemas extends EventSchemas> = OrderingOptions & {
   normalizeKey?: (subject: string) => string
   /** How many partitions the stream gets when it is first stored. Default 16. */
   partitions?: number
+  /** On Kafka, an existing topic of your own. Default `evenkeel.NAME`, which is made if it is missing. */
+  topic?: string
+  /** Reads a `topic` whose records are not CloudEvents. `plainJson` and `debeziumOutbox` make one. */
+  decode?: Decode
 }
 
 export interface Stream<Schemas extends EventSchemas = EventSchemas> {
@@ -57,6 +63,8 @@ export interface Stream<Schemas extends EventSchemas = EventSchemas> {
   readonly requireTime: readonly string[]
   readonly normalizeKey: (subject: string) => string
   readonly partitions: number
+  readonly topic: string | undefined
+  readonly decode: Decode | undefined
 }
 
 /** The union of a stream's events. Testing `type` narrows `data`. */
@@ -76,7 +84,12 @@ export function defineStream<Schemas extends EventSchemas>(
 
   checkName('stream', name)
   const order = readOrdering(definition, invalid)
-  checkFunctions({ normalizeKey }, invalid)
+  const { topic, decode } = definition
+  checkFunctions({ normalizeKey, decode }, invalid)
+  if (topic !== undefined && !isTopicName(topic))
+    throw invalid(`needs a topic of up to 249 letters, digits, dots, - and _, found ${quote(topic)}`)
+  if (decode && !topic) throw invalid('must name the topic that its decode is for')
+  if (types.isAsyncFunction(decode)) throw invalid('needs a decode that is not async')
   if (!Number.isInteger(partitions) || partitions < 1 || partitions > 256) {
     throw invalid(`must have 1 to 256 partitions, found ${quote(partitions)}`)
   }
@@ -91,10 +104,20 @@ export function defineStream<Schemas extends EventSchemas>(
     const problem = upcastersProblem(lifts.get(type) ?? [])
     if (problem) throw invalid(`needs, for ${type}, ${problem}`)
   }
-  return { name, ...order, events, upcasters: lifts, requireTime, partitions, normalizeKey }
+  return { name, ...order, events, upcasters: lifts, requireTime, partitions, normalizeKey, topic, decode }
 }
 
-const OPTIONS = ['name', 'ordering', 'events', 'upcasters', 'requireTime', 'normalizeKey', 'partitions']
+const OPTIONS = [
+  'name',
+  'ordering',
+  'events',
+  'upcasters',
+  'requireTime',
+  'normalizeKey',
+  'partitions',
+  'topic',
+  'decode',
+]
 const OPTIONS_OF = new Map([
   ['version', ['firstVersion', 'gaps']],
   ['latest', ['by']],

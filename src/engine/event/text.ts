@@ -1,3 +1,20 @@
+import { EvenkeelError } from '../errors.js'
+
+const utf8 = new TextDecoder('utf-8', { fatal: true })
+
+/** The text of UTF-8 bytes, without any byte-order mark. */
+export function utf8Text(bytes: Uint8Array, failure: () => Error): string {
+  try {
+    return utf8.decode(bytes)
+  } catch {
+    throw failure()
+  }
+}
+
+export function recordText(bytes: Uint8Array): string {
+  return utf8Text(bytes, () => new EvenkeelError('malformed-json', 'the record is not UTF-8 text'))
+}
+
 /** Text that PostgreSQL can store: each NUL and lone surrogate becomes U+FFFD. */
 export function storableText(text: string): string {
   return text.toWellFormed().replaceAll('\0', '\uFFFD')

@@ -1,23 +1,12 @@
 import type { App } from '../app.js'
 import { EvenkeelError } from '../errors.js'
-import { type EventIdentity, readEnvelope } from '../event/envelope.js'
+import { type CloudEvent, toJson } from '../event/cloud-event.js'
+import { type EventIdentity, invalidField, readEnvelope } from '../event/envelope.js'
 import { parseJson } from '../event/json.js'
 import { limits } from '../event/limits.js'
 import { identify, requireMetadata, unknownType, validateData } from '../event/reading.js'
 import { quote } from '../event/text.js'
-import type { NewRecord } from '../log/log.js'
-
-/** A CloudEvent to publish. Any further property is an extension attribute. */
-export interface CloudEvent extends EventIdentity {
-  /** Default `1.0`. */
-  specversion?: string
-  type: string
-  /** The key. */
-  subject: string
-  time?: string | Date
-  data?: unknown
-  [extension: string]: unknown
-}
+import type { Log, NewRecord } from '../log/log.js'
 
 /** A valid event, ready for the log. */
 export interface Accepted extends NewRecord, EventIdentity {
@@ -25,7 +14,11 @@ export interface Accepted extends NewRecord, EventIdentity {
 }
 
 /** Checks every event, given as an object or as JSON text. The first invalid one throws, by name. */
-export async function acceptEvents(app: App, events: Iterable<CloudEvent | string>): Promise<Accepted[]> {
+export async function acceptEvents(
+  app: App,
+  log: Log['kind'],
+  events: Iterable<CloudEvent | string>,
+): Promise<Accepted[]> {
   const accepted: Accepted[] = []
   const enforced = new Set(app.consumers.flatMap(({ mode, streams }) => (mode === 'enforce' ? streams : [])))
   let bytes = 0
@@ -44,6 +37,10 @@ export async function acceptEvents(app: App, events: Iterable<CloudEvent | strin
       const envelope = readEnvelope(parsed)
       const stream = app.streamOfType.get(envelope.type)
       if (!stream) throw unknownType(envelope.type, app.streamOfType.keys())
+      if (log === 'kafka' && stream.decode) {
+        const problem = `${quote(envelope.type)} comes from topic ${stream.topic}, whose records are not CloudEvents; send it through that topic's own producer`
+        throw invalidField('type', problem)
+      }
       if (enforced.has(stream)) requireMetadata(stream, envelope)
       const identified = identify(stream, envelope)
       const data = validateData(identified)
@@ -74,22 +71,6 @@ function withinCount<T>(events: Iterable<T>): T[] {
     }
   }
   return list
-}
-
-function toJson(event: CloudEvent): string {
-  return JSON.stringify(
-    { specversion: '1.0', ...event },
-    function (this: Record<string, unknown>, name, value: unknown) {
-      // JSON would turn these into null without a word.
-      const original = this[name]
-      if ((typeof original === 'number' || original instanceof Date) && !Number.isFinite(Number(original))) {
-        throw new EvenkeelError('invalid-event', `${name} is ${original}, which JSON cannot hold`, {
-          location: { field: name },
-        })
-      }
-      return typeof value === 'bigint' ? String(value) : value
-    },
-  )
 }
 
 function tooLarge(message: string): EvenkeelError {

@@ -2,11 +2,12 @@ import type { App } from '../app.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Store } from '../database/store.js'
 import { EvenkeelError } from '../errors.js'
+import type { CloudEvent } from '../event/cloud-event.js'
 import type { EventIdentity } from '../event/envelope.js'
 import { identityHash } from '../event/fingerprint.js'
 import { limits } from '../event/limits.js'
 import type { Log, NewRecord, Position } from '../log/log.js'
-import { type Accepted, acceptEvents, type CloudEvent } from './accept.js'
+import { type Accepted, acceptEvents } from './accept.js'
 import { type Entry, findEntries } from './entries.js'
 import { type Progress, passing, type WaitOptions } from './progress.js'
 import { type Answer, type EventResult, outcomeOf } from './result.js'
@@ -45,7 +46,7 @@ export class Intake {
   }
 
   async publish(events: Iterable<CloudEvent | string>, options: WaitOptions): Promise<EventResult[]> {
-    const accepted = await acceptEvents(this.#app, events)
+    const accepted = await acceptEvents(this.#app, this.#log.kind, events)
     const positions = await this.#appendWithinBounds(accepted)
     const entries = options.waitMs ? await this.#awaitEntries(accepted, positions, options) : []
     return accepted.map(({ source, id, stream, fingerprint }, index) => {
@@ -57,12 +58,21 @@ export class Intake {
   async outcome({ source, id }: EventIdentity): Promise<EventResult | undefined> {
     const identity = identityHash({ source, id })
     // Positions first: an event that is settled in between is then still found in the log.
-    const unread = [...(await this.#progress.slowest()).values()]
+    const unreadFrom = await this.#progress.slowest()
     const [entries = []] = await this.#entriesOf([identity])
     // An inbox does not say which stream an event came by, so every stream that lacks an answer is searched.
-    const open = unread.filter(({ stream }) => !this.#answers(stream, entries))
-    if (await this.#log.holds(identity, open)) return { source, id, status: 'queued' }
-    return entries.length > 0 ? { source, id, ...outcomeOf(entries) } : undefined
+    const open = this.#app.streams.map(({ name }) => name).filter((stream) => !this.#answers(stream, entries))
+    const unread = await this.#log.holds(identity, open, unreadFrom).catch((error: unknown) => {
+      // What the inbox knows is still worth telling while the log cannot be searched.
+      if (entries.length === 0) throw error
+    })
+    if (unread) return { source, id, status: 'queued' }
+    if (entries.length > 0) return { source, id, ...outcomeOf(entries) }
+    if (unread === false) return undefined
+    throw new EvenkeelError(
+      'overloaded',
+      'No consumer has read this event, and they are too far behind to search what is unread. Ask again later.',
+    )
   }
 
   async settled(events: readonly EventIdentity[]): Promise<boolean[]> {

@@ -2,7 +2,7 @@ import { Bell } from '../bell.js'
 import { readPositions } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Store } from '../database/store.js'
-import { type Position, partitionName } from '../log/log.js'
+import { type OffsetOf, offsetsOf, type Position } from '../log/log.js'
 
 const POLL_MS = 250
 const LONGEST_TIMER_MS = 2 ** 31 - 1
@@ -15,7 +15,7 @@ export interface WaitOptions {
 }
 
 /** Whether a wait is over. `slowest` reads the positions, once for all who ask in a round. */
-export type Condition = (slowest: () => Promise<Map<string, Position>>) => Promise<boolean>
+export type Condition = (slowest: () => Promise<OffsetOf>) => Promise<boolean>
 
 interface Waiter {
   condition: Condition
@@ -64,13 +64,18 @@ export class Progress {
   }
 
   /** For each partition, the position of the consumer that is furthest behind. */
-  async slowest(): Promise<Map<string, Position>> {
-    const slowest = new Map<string, Position>()
-    for (const position of await this.#store.transaction((sql) => readPositions(sql, this.#consumers))) {
-      const name = partitionName(position)
-      if (position.offset <= (slowest.get(name)?.offset ?? position.offset)) slowest.set(name, position)
-    }
-    return slowest
+  async slowest(): Promise<OffsetOf> {
+    const positions = await this.#store.transaction((sql) => readPositions(sql, this.#consumers))
+    const readers = this.#consumers.map(({ id, streams }) => ({
+      streams,
+      offsetOf: offsetsOf(positions.filter(({ consumerId }) => consumerId === id)),
+    }))
+    return (partition) =>
+      Math.min(
+        ...readers.flatMap(({ streams, offsetOf }) =>
+          streams.includes(partition.stream) ? offsetOf(partition) : [],
+        ),
+      )
   }
 
   async close(): Promise<void> {
@@ -81,7 +86,7 @@ export class Progress {
   }
 
   async #release(): Promise<void> {
-    let reading: Promise<Map<string, Position>> | undefined
+    let reading: Promise<OffsetOf> | undefined
     const slowest = () => {
       reading ??= this.slowest()
       return reading
@@ -99,7 +104,7 @@ export function passing(positions: Iterable<Position>): Condition {
   return async (slowest) => {
     if (ahead.length === 0) return true
     const passed = await slowest()
-    ahead = ahead.filter((position) => (passed.get(partitionName(position))?.offset ?? -1) < position.offset)
+    ahead = ahead.filter((position) => passed(position) < position.offset)
     return ahead.length === 0
   }
 }

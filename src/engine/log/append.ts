@@ -1,6 +1,7 @@
 import type { Sql } from '../database/database.js'
 import { pack } from '../pack.js'
 import type { Addition } from './chunks.js'
+import { logMoved } from './placement.js'
 
 export interface PackedAddition extends Omit<Addition, 'chunks'> {
   chunks: { count: number; bytes: number; identities: Buffer; records: Buffer }[]
@@ -28,11 +29,12 @@ export async function appendChunks(sql: Sql, additions: readonly PackedAddition[
   const streams = additions.map(({ stream }) => stream)
   const partitions = additions.map(({ partition }) => partition)
   // Always in one order, or two appends could deadlock.
-  await sql`
-    select from evenkeel.log_partitions
+  const held = await sql<{ stream: string; moved: boolean }>`
+    select stream, moved from evenkeel.log_partitions
     where (stream, partition) in (select * from unnest(${streams}::text[], ${partitions}::int[]))
     order by stream, partition
     for no key update`
+  for (const { stream, moved } of held) if (moved) throw logMoved(stream)
 
   const chunks = additions.flatMap((addition, index) => {
     let after = addition.count

@@ -26,6 +26,7 @@ export function intoChunks(
     // Part of the stored format: a key keeps its order only while it keeps its partition.
     const place = {
       stream: record.stream,
+      topicId: '',
       partition: crc32(record.key) % (partitionCounts.get(record.stream) ?? 1),
     }
     let addition = additions.get(partitionName(place))

@@ -1,11 +1,25 @@
+import type { Registered } from '../consumer/registration.js'
+import type { KafkaRecord } from '../event/kafka-binding.js'
+
 export interface Partition {
   stream: string
   partition: number
+  /** Empty in the PostgreSQL log. A topic that is made again has a new one, so its partitions are new too. */
+  topicId: string
 }
 
 /** A place in a partition: `offset` is the first record not yet passed. */
 export interface Position extends Partition {
   offset: number
+}
+
+/** A consumer's position, with what the Kafka log must know of the last record that it passed. */
+export interface Bookmark extends Position {
+  /** Shows the broker whether its log still leads up to this offset. -1 if no record was passed. */
+  leaderEpoch: number
+  ingestedMicros: number
+  /** Where the consumer began. */
+  firstOffset: number
 }
 
 export interface NewRecord {
@@ -21,38 +35,58 @@ export interface LogRecord {
   ingestedMicros: number
 }
 
-/** The records of one partition from `offset` up to `end`, in order. */
-export interface Slice extends Position {
-  end: number
-  records: LogRecord[]
+/** The records of one partition between two places, in order. On Kafka there may be none, or fewer than offsets. */
+export interface Slice {
+  from: Bookmark
+  to: Bookmark
+  records: (LogRecord & { kafka?: KafkaRecord })[]
 }
+
+/** A position from which the log does not go on. */
+export interface Break {
+  /** `expired`: the next records were deleted. `truncated`: the broker lost the last ones, and reuses their offsets. */
+  kind: 'expired' | 'truncated'
+  topic: string
+  at: Bookmark
+  /** Where reading can go on. */
+  resume: Pick<Bookmark, 'offset' | 'leaderEpoch'>
+}
+
+/** What is waiting at these places: at most `limit` records in all, shared fairly. */
+export type Read = (from: readonly Bookmark[], limit: number) => Promise<{ slices: Slice[]; breaks: Break[] }>
 
 export interface Membership {
   /** This member's share for now. Shares may overlap for a moment; the stored position is the fence. */
   partitions(): Partition[]
+  /** Starts a reader for one lane. It calls `wake` when there may be more to read. */
+  reader(wake: () => void): Read
   leave(): Promise<void>
 }
 
 /** Where events wait between intake and their consumers. Consumers keep their positions in the database. */
 export interface Log {
-  /** Stores all of the records durably, or none. Returns for each a position past it. */
+  readonly kind: 'postgresql' | 'kafka'
+  /** Resolves once all of the records are durable, with a position past each. */
   append(records: readonly NewRecord[]): Promise<Position[]>
   /** The position past the last record of every partition. */
   ends(): Promise<Position[]>
-  /** What is waiting at these positions, at most `limit` records in all, shared fairly. */
-  read(from: readonly Position[], limit: number): Promise<Slice[]>
-  /** Whether an event of this identity lies at or beyond any of these positions. */
-  holds(identity: string, from: readonly Position[]): Promise<boolean>
-  /** Starts sharing the streams' partitions with the consumer's other processes. */
-  join(consumer: string, streams: readonly string[], onChange: () => void): Promise<Membership>
-  /** How many processes work for each consumer. */
-  workers(): Promise<Map<string, number>>
+  /** Whether an event of this identity is unread in these streams. Undefined if there is too much to search. */
+  holds(identity: string, streams: readonly string[], unreadFrom: OffsetOf): Promise<boolean | undefined>
+  /** Starts sharing the partitions of the consumer's streams with its other processes. */
+  join(consumer: Registered, onChange: () => void): Promise<Membership>
+  /** Resolves if the log can be reached, beyond what the database says of that. */
+  ping(): Promise<void>
+  close(): Promise<void>
 }
 
-export function partitionName({ stream, partition }: Partition): string {
-  return `${stream}/${partition}`
+export type OffsetOf = (partition: Partition) => number
+
+export function partitionName({ stream, partition, topicId }: Partition): string {
+  return `${stream}/${partition}${topicId && `/${topicId}`}`
 }
 
-export function offsetsByPartition(positions: readonly Position[]): Map<string, number> {
-  return new Map(positions.map((position) => [partitionName(position), position.offset]))
+/** Looks a partition up among positions. One that is missing has not been started on. */
+export function offsetsOf(positions: readonly Position[]): OffsetOf {
+  const offsets = new Map(positions.map((position) => [partitionName(position), position.offset]))
+  return (partition) => offsets.get(partitionName(partition)) ?? 0
 }

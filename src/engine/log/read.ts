@@ -2,20 +2,28 @@ import type { Sql } from '../database/database.js'
 import { BATCH_BYTES } from '../event/limits.js'
 import { unpack } from '../pack.js'
 import { CHUNK_RECORDS } from './chunks.js'
-import { offsetsByPartition, type Position, partitionName, type Slice } from './log.js'
+import { type Bookmark, offsetsOf, type Position, partitionName, type Slice } from './log.js'
+import { logMoved } from './placement.js'
 import { fairShares } from './shares.js'
 
-export async function readEnds(sql: Sql): Promise<Position[]> {
-  const rows = await sql<{ stream: string; partition: number; end_offset: string }>`
-    select stream, partition, end_offset from evenkeel.log_partitions order by stream, partition`
-  return rows.map(({ stream, partition, end_offset }) => ({ stream, partition, offset: Number(end_offset) }))
+export async function readEnds(sql: Sql, streams: readonly string[]): Promise<Position[]> {
+  const rows = await sql<Position & { moved: boolean }>`
+    select stream, partition, '' as "topicId", end_offset::float8 as offset, moved
+    from evenkeel.log_partitions where stream = any(${streams}::text[]) order by stream, partition`
+  return rows.map(({ moved, ...end }) => {
+    if (moved) throw logMoved(end.stream)
+    return end
+  })
 }
 
-export async function readSlices(sql: Sql, from: readonly Position[], limit: number): Promise<Slice[]> {
-  const ends = offsetsByPartition(await readEnds(sql))
-  const backlogs = from.map((position) =>
-    Math.max(0, (ends.get(partitionName(position)) ?? 0) - position.offset),
+export async function readSlices(sql: Sql, from: readonly Bookmark[], limit: number): Promise<Slice[]> {
+  const endOf = offsetsOf(
+    await readEnds(
+      sql,
+      from.map(({ stream }) => stream),
+    ),
   )
+  const backlogs = from.map((position) => Math.max(0, endOf(position) - position.offset))
   const shares = fairShares(backlogs, limit)
   const wanted = from
     .map((position, index) => ({ ...position, until: position.offset + (shares[index] ?? 0) }))
@@ -46,22 +54,19 @@ export async function readSlices(sql: Sql, from: readonly Position[], limit: num
     where bytes_before < ${BATCH_BYTES}
     order by place, first_offset`
 
-  const slices = wanted.map(({ until, ...position }) => ({
-    until,
-    slice: { ...position, end: position.offset, records: [] } as Slice,
-  }))
+  const slices = wanted.map(({ until, ...from }): Slice => ({ from, to: { ...from }, records: [] }))
   for (const chunk of chunks) {
-    const { until, slice } = slices[chunk.place - 1] as (typeof slices)[number]
+    const { from, to, records } = slices[chunk.place - 1] as Slice
+    const { until } = wanted[chunk.place - 1] as (typeof wanted)[number]
     const first = Number(chunk.first_offset)
-    if (first > slice.end)
-      throw new Error(`The log has a hole at offset ${slice.end} of ${partitionName(slice)}.`)
+    if (first > to.offset)
+      throw new Error(`The log has a hole at offset ${to.offset} of ${partitionName(to)}.`)
     const ingestedMicros = Number(chunk.ingested_micros)
-    for (const value of unpack(chunk.records).slice(slice.end - first, until - first)) {
-      slice.records.push({ value, ingestedMicros })
-    }
-    slice.end = slice.offset + slice.records.length
+    for (const value of unpack(chunk.records).slice(to.offset - first, until - first))
+      records.push({ value, ingestedMicros })
+    to.offset = from.offset + records.length
   }
-  return slices.map(({ slice }) => slice).filter(({ records }) => records.length > 0)
+  return slices.filter(({ records }) => records.length > 0)
 }
 
 /** Takes time in proportion to the backlog, not to the log. */

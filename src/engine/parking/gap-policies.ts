@@ -4,7 +4,7 @@ import type { Sql } from '../database/database.js'
 import { messageOf } from '../errors.js'
 import type { Stream } from '../event/stream.js'
 import { parseTime } from '../event/time.js'
-import { offsetsByPartition, type Position, partitionName } from '../log/log.js'
+import { offsetsOf, type Position } from '../log/log.js'
 import { within } from '../within.js'
 import { POLL_MS, type Round, type Surroundings } from '../worker/loop.js'
 import { describeQueues, type QueueId } from './listing.js'
@@ -85,9 +85,12 @@ function skipper(
       // A key that was just freed shows its next gap only after its turn.
       return performance.now() - lastSkipMs < POLL_MS ? BETWEEN_GAPS_MS : POLL_MS
     }
-    mark ??= { beganBy, ends: (await log.ends()).filter((end) => end.stream === stream) }
-    const read = offsetsByPartition(await store.transaction((sql) => readPositions(sql, [registered])))
-    if (mark.ends.some((end) => (read.get(partitionName(end)) ?? 0) < end.offset)) return POLL_MS
+    const ends = (await log.ends()).filter((end) => end.stream === stream)
+    mark ??= { beganBy, ends }
+    const read = offsetsOf(await store.transaction((sql) => readPositions(sql, [registered])))
+    // An end that the log has lost since would never be passed.
+    const endNow = offsetsOf(ends)
+    if (mark.ends.some((end) => read(end) < Math.min(end.offset, endNow(end)))) return POLL_MS
 
     const decisions = await recover(store, registered, {
       action: 'skip',

@@ -31,8 +31,12 @@ export interface ManyKeys {
 
 const invalid = (message: string) => new EvenkeelError('invalid-option', message)
 
-export function checkRequest(action: Action, { by }: Signature): void {
+export function checkRequest(action: Action, signature: Signature): void {
   checkChoice('action', action, ACTIONS)
+  checkSignature(signature)
+}
+
+export function checkSignature({ by }: Signature): void {
   if (typeof by !== 'string' || by.trim() === '')
     throw invalid('Say who decides, with by. It is kept in the record.')
 }

@@ -26,7 +26,7 @@ export async function startWorker(
   { onAlert }: App,
 ): Promise<Worker> {
   const { store, log, logger } = around
-  const { name, streams } = registered
+  const { name } = registered
   // Again and again, since a process that still enforces may park more until it is replaced.
   const release: Round = async () => {
     await store.transaction((sql) => releaseUnenforced(sql, registered))
@@ -38,11 +38,10 @@ export async function startWorker(
   const wakeAll = (): void => {
     for (const bell of bells) bell.ring()
   }
-  const membership = await log.join(name, streams, wakeAll)
+  const membership = await log.join(registered, wakeAll)
   const stopping = new AbortController()
 
-  async function run(round: Round, wokenBy: Hint[] = []): Promise<void> {
-    const bell = new Bell()
+  async function run(round: Round, wokenBy: Hint[] = [], bell = new Bell()): Promise<void> {
     bells.push(bell)
     const listening = wokenBy.map((hint) => store.hints.listen(hint, bell.ring))
     await keepGoing(round, { consumer: name, bell, logger, stop: stopping.signal })
@@ -51,13 +50,14 @@ export async function startWorker(
 
   // With two lanes, Node prepares one batch while PostgreSQL writes the other. PGlite has one connection.
   const laneCount = store.kind === 'embedded' ? 1 : 2
-  const shareOf = (lane: number) => () =>
-    membership.partitions().filter((_, index) => index % laneCount === lane)
-  const appended = streams.map((stream): Hint => `appended:${stream}`)
+  function runLane(lane: number): Promise<void> {
+    const bell = new Bell()
+    const share = () => membership.partitions().filter((_, index) => index % laneCount === lane)
+    return run(logLane(around, registered, share, membership.reader(bell.ring)), [], bell)
+  }
+
   const running = [
-    ...Array.from({ length: laneCount }, (_, lane) =>
-      run(logLane(around, registered, shareOf(lane)), appended),
-    ),
+    ...Array.from({ length: laneCount }, (_, lane) => runLane(lane)),
     run(queueLane(around, registered, 'throttled'), [`due:${name}`]),
     run(queueLane(around, registered, 'failed'), [`due:${name}`]),
     run(release),

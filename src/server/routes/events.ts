@@ -14,7 +14,7 @@ const result = z.object({
 })
 const results = z.object({ results: z.array(result) })
 
-export function eventRoutes(api: Api, engine: Engine, waits: Waits): void {
+export function eventRoutes(api: Api, engine: Engine, waits: Waits, intake: boolean): void {
   // The engine parses the body itself, to keep each event's bytes and every digit of its numbers.
   api.removeAllContentTypeParsers()
   api.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body))
@@ -23,7 +23,7 @@ export function eventRoutes(api: Api, engine: Engine, waits: Waits): void {
     '/events',
     {
       schema: {
-        summary: 'Store events, all or none',
+        summary: 'Store events, if all are valid',
         description:
           'Takes structured, batch and binary CloudEvents, and the same object or array as plain JSON. Sending an event again is always safe.',
         headers: z.looseObject({
@@ -36,6 +36,13 @@ export function eventRoutes(api: Api, engine: Engine, waits: Waits): void {
       },
     },
     async (request, reply) => {
+      // Not a 4xx, which would tell a misrouted sender to drop its events.
+      if (!intake)
+        throw new Problem(
+          503,
+          'no-intake',
+          'This process is a worker, and takes no events. Send them to an HTTP node.',
+        )
       const encoding = request.headers['content-encoding'] ?? 'identity'
       if (encoding !== 'identity') {
         throw new Problem(

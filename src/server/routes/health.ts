@@ -16,7 +16,7 @@ export function healthRoutes(server: Api, engine: Engine): void {
   let ping: Promise<void> | undefined
   server.get(
     '/readyz',
-    { schema: { summary: 'The store can be used', security: [], response } },
+    { schema: { summary: 'The store, and any Kafka, can be used', security: [], response } },
     async () => {
       ping ??= engine.ping().finally(() => {
         ping = undefined

@@ -1,6 +1,5 @@
 import { z } from 'zod'
 import type { Engine } from '../../engine/engine.js'
-import { parseJson } from '../../engine/event/json.js'
 import { limits } from '../../engine/event/limits.js'
 import { quote } from '../../engine/event/text.js'
 import type { Api } from '../api.js'
@@ -16,12 +15,6 @@ const consumer = z.string()
 const key = z.string()
 
 export function parkedRoutes(api: Api, { parked }: Engine, waits: Waits): void {
-  // An action's body is optional, and `curl -d` labels it as a form.
-  api.removeAllContentTypeParsers()
-  api.addContentTypeParser('*', { parseAs: 'string' }, async (_: unknown, body: string | Buffer) =>
-    body === '' ? undefined : parseJson(String(body)),
-  )
-
   api.get(
     '/parked',
     {

@@ -3,6 +3,8 @@ import type { Engine } from '../../engine/engine.js'
 import type { Api } from '../api.js'
 import { pageOf, pageQuery, toPage } from '../paging.js'
 
+const bytes = z.union([z.string(), z.object({ base64: z.string() })]).nullable()
+
 const record = z.object({
   consumer: z.string(),
   stream: z.string(),
@@ -16,6 +18,16 @@ const record = z.object({
   ingestedAt: z.string(),
   event: z.string().describe('The record as it was sent.'),
   base64: z.string().optional().describe('Its bytes, if they are not UTF-8 text.'),
+  kafka: z
+    .object({
+      topic: z.string(),
+      partition: z.number(),
+      offset: z.number(),
+      key: bytes,
+      headers: z.record(z.string(), bytes),
+    })
+    .optional()
+    .describe('For a dead letter from Kafka, the rest of its record.'),
 })
 
 /** Each list's name, in a path and on the command line. */

@@ -9,6 +9,7 @@ const count = z.number()
 
 const status = z.object({
   store: z.enum(['embedded', 'postgresql']),
+  log: z.enum(['postgresql', 'kafka']),
   lag: count.describe(
     '0 when all that was acknowledged is settled, or parked for a reason other than throttled.',
   ),
@@ -36,6 +37,7 @@ const status = z.object({
       stale: count,
       discarded: count,
       deadLetters: count,
+      filtered: count.describe('Tombstones, and the records that a decoder passed over.'),
       parked: z.object({ gap: count, reset: count, failed: count, throttled: count }),
       findings: z.array(z.object({ stream: z.string(), kind: z.enum(FINDINGS), count, example: z.string() })),
     }),

@@ -18,6 +18,7 @@ create table evenkeel.log_partitions (
   partition        integer not null,
   end_offset       bigint not null default 0,
   ingested_micros  bigint not null default 0,  -- of the last append; never goes back
+  moved            boolean not null default false,  -- to Kafka, so it takes no more
   primary key (stream, partition)
 ) with (fillfactor = 20);
 
@@ -35,17 +36,27 @@ create table evenkeel.log_chunks (
 );
 alter table evenkeel.log_chunks alter identities set storage external, alter records set storage external;
 
--- Who shares a consumer's partitions. Unlogged: a crash of the database ends every lease.
+-- The streams whose log is a Kafka topic.
+create table evenkeel.topics (
+  stream      text collate "C" primary key,
+  cluster_id  text not null,
+  topic       text not null,
+  topic_id    text collate "C" not null
+);
+
+-- The processes that work for a consumer. Unlogged: a crash of the database ends every lease.
 create unlogged table evenkeel.members (
   consumer    text collate "C" not null,
   member      text collate "C" not null,
   expires_at  timestamptz not null,
+  trouble     text,  -- what keeps it from reading
   primary key (consumer, member)
 );
 
 create table evenkeel.consumers (
   id                integer generated always as identity primary key,
   name              text collate "C" not null unique,
+  token             uuid not null default gen_random_uuid(),  -- tells it from another store's of the same name
   live_schema       text,  -- the generation that holds its own tables, if it has any
   journal_position  bigint not null default 0,
   applied           bigint not null default 0,
@@ -54,15 +65,20 @@ create table evenkeel.consumers (
   conflicts         bigint not null default 0,
   stale             bigint not null default 0,
   discarded         bigint not null default 0,
-  dead_letters      bigint not null default 0
+  dead_letters      bigint not null default 0,
+  filtered          bigint not null default 0
 ) with (fillfactor = 20);
 
 create table evenkeel.positions (
-  consumer_id    integer not null,
-  stream         text collate "C" not null,
-  partition      integer not null,
-  next_offset    bigint not null default 0,
-  primary key (consumer_id, stream, partition)
+  next_offset      bigint not null,
+  first_offset     bigint not null,              -- where the consumer began
+  ingested_micros  bigint not null default 0,    -- on Kafka, of the last record passed
+  leader_epoch     integer not null default -1,  -- the same
+  consumer_id      integer not null,
+  partition        integer not null,
+  stream           text collate "C" not null,
+  topic_id         text collate "C" not null,    -- empty for the log in PostgreSQL
+  primary key (consumer_id, stream, topic_id, partition)
 ) with (fillfactor = 20);
 
 -- A key's row is its lock.
@@ -167,7 +183,8 @@ create table evenkeel.set_aside (
   source           text,
   event_id         text,
   error            text,
-  record           bytea not null
+  record           bytea not null,
+  origin           json  -- a dead letter's place, key and headers on Kafka
 );
 create unique index conflict_kept_once on evenkeel.set_aside (identity, consumer_id, fingerprint) where kind = 'conflict';
 create index on evenkeel.set_aside (identity) where kind = 'dead-letter';
@@ -219,6 +236,27 @@ create index on evenkeel.journal using gin (key_hashes) with (gin_pending_list_l
 -- Every deadline is by the database's clock, which all processes share.
 create function evenkeel.now_micros() returns bigint language sql stable
   return (extract(epoch from statement_timestamp()) * 1000000)::bigint;
+
+-- What Kafka lost before a consumer had read it, or may have.
+create table evenkeel.losses (
+  number           bigint generated always as identity primary key,
+  at_micros        bigint not null default evenkeel.now_micros(),
+  alert_micros     bigint default evenkeel.now_micros(),
+  first_offset     bigint,
+  end_offset       bigint,
+  accepted_micros  bigint,
+  consumer_id      integer not null,
+  partition        integer,
+  waiting          boolean not null,  -- for an operator to accept it
+  kind             text not null constraint loss_kind check (kind in ('expired', 'truncated', 'replaced')),
+  stream           text collate "C" not null,
+  topic            text not null,
+  topic_id         text collate "C" not null,
+  detail           text not null,
+  accepted_by      text,
+  note             text
+);
+create unique index partition_waits_once on evenkeel.losses (consumer_id, stream, topic_id, partition) where waiting;
 
 -- Holds a schema's owner (0 is the engine) still until the transaction ends. Work shares this
 -- lock, and a migration takes it alone.
