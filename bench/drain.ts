@@ -1,5 +1,6 @@
 // How fast each consumer drains the same full log into PostgreSQL. A wrong level voids the run.
 
+import { hasJava, INSTALL_JAVA, startKafka } from '../scripts/kafka.js'
 import { createDatabase, query } from '../scripts/postgres.js'
 import type { Contestant } from './contestant.js'
 import { evenkeel } from './evenkeel.js'
@@ -39,13 +40,17 @@ async function eventsPerSecond(
 await onPostgres(async (serverUrl) => {
   console.log(`${whole(events)} events from ${whole(BRANCHES)} branches, median of ${rounds}`)
   const workload = chainSales(events, 2026)
-  const rows = [textbook, evenkeel].map((contestant) => ({ contestant, rates: [] as number[] }))
+  const kafka = hasJava() ? await startKafka() : undefined
+  if (!kafka) console.error(`Leaving out the Kafka row. To have it, ${INSTALL_JAVA}.`)
+  const contestants = [textbook, evenkeel(), ...(kafka ? [evenkeel(kafka.address)] : [])]
+  const rows = contestants.map((contestant) => ({ contestant, rates: [] as number[] }))
   for (let round = 1; round <= rounds; round++) {
     for (const { contestant, rates } of rows) {
       console.error(`Round ${round}: ${contestant.name}`)
       rates.push(await eventsPerSecond(serverUrl, contestant, workload))
     }
   }
+  await kafka?.remove()
   const baseline = median(rows[0]?.rates ?? [])
   for (const { contestant, rates } of rows) {
     const ratio = (median(rates) / baseline).toFixed(1)

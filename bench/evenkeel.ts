@@ -4,22 +4,26 @@ import type { Contestant } from './contestant.js'
 
 const EVENTS_AN_APPEND = 1000
 
-/** The stock consumer as it ships, reading its log from PostgreSQL. */
-export const evenkeel: Contestant = {
-  name: 'Evenkeel stock consumer',
-  levelsTable: 'evenkeel_stock.levels',
+/** The stock consumer as it ships, reading its log from PostgreSQL, or from these brokers. */
+export function evenkeel(brokers?: string): Contestant {
+  return {
+    name: `Evenkeel on ${brokers ? 'Kafka' : 'PostgreSQL'}`,
+    levelsTable: 'evenkeel_stock.levels',
 
-  async prepare(url, { records }) {
-    const engine = await startEngine(retailApp, { database: url, consume: false })
-    for (let at = 0; at < records.length; at += EVENTS_AN_APPEND) {
-      await engine.publish(records.slice(at, at + EVENTS_AN_APPEND).map(({ json }) => json))
-    }
-    return {
-      async drain() {
-        await engine.consume()
-        if (!(await engine.catchUp({ waitMs: 3600_000 }))) throw new Error('The consumer did not finish.')
-      },
-      close: () => engine.stop(),
-    }
-  },
+    async prepare(url, { records }) {
+      // Each run has a database of its own, and names its topics after that.
+      const kafka = brokers ? { brokers, prefix: new URL(url).pathname.slice(1) } : undefined
+      const engine = await startEngine(retailApp, { database: url, kafka, consume: false })
+      for (let at = 0; at < records.length; at += EVENTS_AN_APPEND) {
+        await engine.publish(records.slice(at, at + EVENTS_AN_APPEND).map(({ json }) => json))
+      }
+      return {
+        async drain() {
+          await engine.consume()
+          if (!(await engine.catchUp({ waitMs: 3600_000 }))) throw new Error('The consumer did not finish.')
+        },
+        close: () => engine.stop(),
+      }
+    },
+  }
 }
