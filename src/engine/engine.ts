@@ -110,8 +110,8 @@ export class Engine {
   /** Waits until all that was acknowledged before this call has left the lag, and says whether it has. */
   catchUp({ waitMs = 30_000, signal }: WaitOptions = {}): Promise<boolean> {
     return this.#call(async () => {
-      const ends = await this.#log.ends()
-      return this.#progress.until(caughtUp(this.#store, this.#parts.consumers, ends), { waitMs, signal })
+      const condition = await caughtUp(this.#store, this.#log, this.#parts.consumers)
+      return this.#progress.until(condition, { waitMs, signal })
     })
   }
 

@@ -84,9 +84,10 @@ export async function readStatus(store: Store, log: Log, consumers: readonly Reg
     )
     const { throttledEvents, ...parked } = queues
     const read = offsetsOf(positions.filter(({ consumerId }) => consumerId === id))
+    // A position beyond the end has to go back, since the broker has lost records. How far is not known yet.
     const lag = ends
       .filter(({ stream }) => streams.includes(stream))
-      .reduce((sum, end) => sum + Math.max(0, end.offset - read(end)), throttledEvents)
+      .reduce((sum, end) => sum + (read(end) > end.offset ? 1 : end.offset - read(end)), throttledEvents)
 
     status.lag += lag
     status.parked += parked.gap + parked.reset + parked.failed + parked.throttled

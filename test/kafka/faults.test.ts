@@ -118,7 +118,7 @@ describeKafka('Under faults', () => {
       await produce(topic, notes(5, 0), address)
       cpSync(folder, backup, { recursive: true })
       await produce(topic, notes(5, 5), address)
-      const open = () => readingTopic(topic, { store, consumer: { start: one.start } })
+      const open = (engine) => readingTopic(topic, { store, engine, consumer: { start: one.start } })
       const first = await open()
       await first.catchUp()
       await first.stop()
@@ -133,8 +133,12 @@ describeKafka('Under faults', () => {
     await broker.start()
     for (const { topic, more, open, expected } of cases) {
       await produce(topic, notes(more, 10), address)
-      const engine = await open()
-      await expect.poll(() => seen(engine)).toEqual(expected)
+      const engine = await open({ consume: false })
+      expect((await engine.status()).lag).toBeGreaterThan(0)
+      expect(await engine.catchUp({ waitMs: 300 })).toBe(false)
+      await engine.consume()
+      expect(await engine.catchUp()).toBe(true)
+      expect(await seen(engine)).toEqual(expected)
       expect(await engine.losses.list()).toMatchObject([
         { kind: 'truncated', from: 5, to: 9, waiting: false },
       ])

@@ -1,18 +1,27 @@
+import { readPositions, type StoredPosition } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
 import { onlyRow, type Sql } from '../database/database.js'
 import type { Store } from '../database/store.js'
-import type { Position } from '../log/log.js'
+import { type Log, partitionName } from '../log/log.js'
 import { type Condition, passing } from './progress.js'
 
-/** The condition that all before these ends is read, and that none of it is still throttled. Later events do not count. */
-export function caughtUp(
-  store: Store,
-  consumers: readonly Registered[],
-  ends: readonly Position[],
-): Condition {
+/** The condition that all that the log holds now is read, and that none of it is still throttled. Later events do not count. */
+export async function caughtUp(store: Store, log: Log, consumers: readonly Registered[]): Promise<Condition> {
+  const positions = () => store.transaction((sql) => readPositions(sql, consumers))
+  const before = await positions()
+  const ends = await log.ends()
+  // Where the broker has lost records, a position is past the end and has yet to go back.
+  const endOf = new Map(ends.map((end) => [partitionName(end), end.offset]))
+  const stranded = new Set(
+    before.filter((one) => one.offset > (endOf.get(partitionName(one)) ?? one.offset)).map(placeOf),
+  )
   const read = passing(ends)
   let lastArrival: string | undefined
   return async (slowest) => {
+    if (stranded.size > 0) {
+      if (!(await positions()).some((one) => stranded.has(placeOf(one)))) stranded.clear()
+      return false
+    }
     if (!(await read(slowest))) return false
     return store.transaction(async (sql) => {
       lastArrival ??= onlyRow(
@@ -22,6 +31,10 @@ export function caughtUp(
       return true
     })
   }
+}
+
+function placeOf(position: StoredPosition): string {
+  return `${position.consumerId} ${partitionName(position)} ${position.offset}`
 }
 
 async function anyThrottled(sql: Sql, { id, streams }: Registered, before: string): Promise<boolean> {
