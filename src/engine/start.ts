@@ -35,7 +35,7 @@ export type StoreOptions =
 export type EngineOptions = StoreOptions & {
   /** Puts the log on Kafka: `HOST:PORT`, several with commas between them, or options. Default: in the store. */
   kafka?: string | KafkaOptions
-  /** True lets the store leave the Kafka topics that it has been reading, with whatever is unread in them. */
+  /** True lets the store leave records unread: in the topics that it moves from, or that an old consumer has handled. */
   moveLog?: boolean
   /** False leaves the consumers to other processes, or to a later `engine.consume()`. */
   consume?: boolean

@@ -1,6 +1,6 @@
 import { debeziumOutbox, defineApp, plainJson } from 'evenkeel'
 import { describe, expect, test } from 'vitest'
-import { admin, createTopic, messages, produce, producer, readingTopic } from '../support/kafka.js'
+import { admin, commit, createTopic, messages, produce, producer, readingTopic } from '../support/kafka.js'
 import { note, notesApp, notesStream, seen, sorted } from '../support/notes-app.mjs'
 import { describeKafka, kafkaStore } from '../support/stores.js'
 
@@ -20,11 +20,6 @@ describeKafka("A new consumer on a user's own topic", () => {
     )
     return topic
   }
-  const commit = (groupId, name, offset) =>
-    admin().alterConsumerGroupOffsets({
-      groupId,
-      topics: [{ name, partitionOffsets: [{ partition: 0, offset }] }],
-    })
   async function applied(topic, start, store) {
     const engine = await readingTopic(topic, { store, consumer: { start } })
     await engine.catchUp()
@@ -48,6 +43,7 @@ describeKafka("A new consumer on a user's own topic", () => {
     await admin().deleteRecords({ topics: [{ name: topic, partitions: [{ partition: 0, offset: 1n }] }] })
     expect(await applied(topic, 'earliest')).toEqual([2, 3, 4])
     expect(await applied(topic, { time: new Date(now - MINUTE).toISOString() })).toEqual([3])
+    await expect(applied(topic, { time: new Date(now + 600 * MINUTE) })).rejects.toThrow('is still to come')
   })
 
   test('at the latest, still gets a transaction that was open', async () => {
@@ -63,23 +59,23 @@ describeKafka("A new consumer on a user's own topic", () => {
     const topic = await history()
     const group = `old-${topic}`
     await expect(applied(topic, { group })).rejects.toThrow('it has no offsets for the topic')
-    await commit(group, topic, 4n)
+    await commit(group, topic, 4)
     await expect(applied(topic, { group })).rejects.toThrow('is past the end, 3')
-    await commit(group, topic, 2n)
+    await commit(group, topic, 2)
     expect(await applied(topic, { group })).toEqual([3, 4])
   })
 
   test("follows a group's offsets until it has applied something itself", async () => {
     const [topic, store] = [await history(), await kafkaStore()]
     const group = `old-${topic}`
-    await commit(group, topic, 1n)
+    await commit(group, topic, 1)
     await (
       await readingTopic(topic, { store, consumer: { start: { group } }, engine: { consume: false } })
     ).stop()
-    await commit(group, topic, 2n)
+    await commit(group, topic, 2)
     expect(await applied(topic, { group }, store)).toEqual([3, 4])
     await produce(topic, [note(5)])
-    await commit(group, topic, 4n)
+    await commit(group, topic, 4)
     expect(await applied(topic, { group }, store)).toEqual([3, 4, 5])
   })
 
@@ -101,7 +97,7 @@ describeKafka("A new consumer on a user's own topic", () => {
     await engine.catchUp()
 
     expect(await seen(engine, 'a')).toEqual([1, 2, 3])
-    expect(await engine.outcome({ source: `/kafka/${topic}`, id: '2' })).toMatchObject({ status: 'applied' })
+    expect(await engine.outcome({ source: '/streams/notes', id: '2' })).toMatchObject({ status: 'applied' })
     expect((await engine.status()).consumers).toMatchObject([{ repeats: 1, filtered: 2 }])
     expect(await engine.setAside('dead-letter')).toMatchObject([
       { error: 'decode failed: no such kind', event: others[2].value },
@@ -128,6 +124,7 @@ describe('Decoders', () => {
   const bytes = (text) =>
     text === null ? null : Buffer.from(typeof text === 'string' ? text : JSON.stringify(text))
   const record = (key, value, headers = {}) => ({
+    stream: 'orders',
     topic: 'outbox.event.order',
     key: bytes(key),
     value: bytes(value),
@@ -149,7 +146,7 @@ describe('Decoders', () => {
     ['an envelope with its schema', record('A-17', withSchema(inEnvelope(data)), { id: 'e-1' })],
   ])("Debezium's outbox gives the same event with %s", (_, given) => {
     expect(debeziumOutbox()(given)).toEqual({
-      source: '/kafka/outbox.event.order',
+      source: '/streams/orders',
       id: 'e-1',
       type: 'OrderPaid',
       subject: 'A-17',

@@ -83,6 +83,14 @@ export async function deleteTopic(topic) {
   await expect.poll(() => client.listTopics()).not.toContain(topic)
 }
 
+/** Commits an offset in partition 0, as a group's own consumer would. */
+export async function commit(groupId, name, offset) {
+  await admin().alterConsumerGroupOffsets({
+    groupId,
+    topics: [{ name, partitionOffsets: [{ partition: 0, offset: BigInt(offset) }] }],
+  })
+}
+
 /** A group's committed offsets in a topic, by partition. */
 export async function committed(client, group, topic) {
   const [{ topics }] = await client.listConsumerGroupOffsets({ groups: [group] })

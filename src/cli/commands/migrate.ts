@@ -9,7 +9,7 @@ export const migrateCommand = withStoreOptions(new EvenkeelCommand('migrate'))
   .addOption(
     new Selector(
       '--move-log',
-      'leave the Kafka topics in use, and whatever is unread in them, for the log named now',
+      'leave the Kafka topics in use, and whatever is unread in them, for the log named now; or pass over what an old consumer has handled',
     ),
   )
   .addOption(appOption())

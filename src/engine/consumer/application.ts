@@ -3,7 +3,7 @@ import { parseEnvelope } from '../event/envelope.js'
 import type { Event } from '../event/event.js'
 import { toEvent, validateData } from '../event/reading.js'
 import { within } from '../within.js'
-import type { Consumer } from './consumer.js'
+import { type Consumer, hasHandler } from './consumer.js'
 import { callHandler, type Failed, type Handled } from './handler.js'
 import type { Pending } from './pending.js'
 import type { Trial } from './trial.js'
@@ -32,8 +32,7 @@ export async function applyEvents(
 ): Promise<Map<Pending, Handled>> {
   const checked = new Map<Pending, Event>()
   await checkData(consumer, events, checked, trial)
-  if (!consumer.handle && !consumer.handleBatch)
-    return new Map(events.map((event) => [event, { refusal: undefined, ms: 0 }]))
+  if (!hasHandler(consumer)) return new Map(events.map((event) => [event, { refusal: undefined, ms: 0 }]))
 
   const handled = new Map<Pending, Handled>()
   const giveWayAt = performance.now() + GIVE_WAY_AFTER_MS

@@ -129,3 +129,8 @@ export function defineConsumer<const Streams extends readonly Stream[], const Ig
   // The streams' validators make sure that the handler gets only the events of its type.
   return { ...definition, mode, ignore, timeoutMs, retry } as unknown as Consumer
 }
+
+/** False for a consumer that only observes. */
+export function hasHandler({ handle, handleBatch }: Consumer): boolean {
+  return Boolean(handle || handleBatch)
+}

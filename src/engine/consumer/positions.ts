@@ -1,5 +1,5 @@
 import { onlyRow, type Sql } from '../database/database.js'
-import type { Bookmark, Partition, Position, Slice } from '../log/log.js'
+import type { Bookmark, Position, Slice } from '../log/log.js'
 
 export interface StoredPosition extends Bookmark {
   consumerId: number
@@ -33,19 +33,23 @@ export async function createPositions(
     on conflict do nothing`
 }
 
-/** Removes a consumer's positions in a topic, unless it has passed a record there. */
-export async function dropUnusedPositions(
+/** Removes those of these positions that the consumer is still at. */
+export async function dropPositions(
   sql: Sql,
   consumerId: number,
-  { stream, topicId }: Partition,
+  positions: readonly Position[],
 ): Promise<void> {
   await sql`
-    with held as (
-      select next_offset <> first_offset as used from evenkeel.positions
-      where (consumer_id, stream, topic_id) = (${consumerId}, ${stream}, ${topicId}) order by partition for update
-    )
-    delete from evenkeel.positions
-    where (consumer_id, stream, topic_id) = (${consumerId}, ${stream}, ${topicId}) and (select not bool_or(used) from held)`
+    delete from evenkeel.positions where consumer_id = ${consumerId} and (stream, topic_id, partition) in (
+      select stream, topic_id, partition from evenkeel.positions join unnest(
+        ${positions.map(({ stream }) => stream)}::text[],
+        ${positions.map(({ topicId }) => topicId)}::text[],
+        ${positions.map(({ partition }) => partition)}::int[],
+        ${positions.map(({ offset }) => offset)}::bigint[]
+      ) as old (stream, topic_id, partition, next_offset) using (stream, topic_id, partition, next_offset)
+      where consumer_id = ${consumerId}
+      order by stream, partition for update of positions
+    )`
 }
 
 /** All that the consumers have, in any topic or stream, whether they read it today or not. */
@@ -58,12 +62,14 @@ export function readPositions(sql: Sql, consumers: readonly { id: number }[]): P
 
 /**
  * Moves the positions by compare-and-set, and returns a number for the batch. This is the fence:
- * of two processes that read the same records, only one gets by.
+ * of two processes that read the same records, only one gets by. Records that are only `observed`
+ * reach no handler, so the consumer's beginning moves past them too.
  */
 export async function advance(
   sql: Sql,
   consumerId: number,
   moves: readonly Pick<Slice, 'from' | 'to'>[],
+  observed = false,
 ): Promise<string> {
   // Locked in one order, or two processes whose shares overlap in a rebalance could deadlock.
   const { moved, batch } = onlyRow(
@@ -86,7 +92,7 @@ export async function advance(
       ), moved as (
         update evenkeel.positions p
         set next_offset = to_offset, leader_epoch = to_epoch, ingested_micros = to_micros,
-            first_offset = least(first_offset, to_offset)
+            first_offset = case when ${observed}::boolean then to_offset else least(first_offset, to_offset) end
         from held
         where (p.consumer_id, p.stream, p.topic_id, p.partition) = (${consumerId}, held.stream, held.topic_id, held.partition)
         returning 1

@@ -2,6 +2,7 @@ import type { Sql } from '../database/database.js'
 import type { Slice } from '../log/log.js'
 import { findSeen } from '../ordering/repeats.js'
 import type { DueReason } from '../parking/queue.js'
+import { hasHandler } from './consumer.js'
 import { findingsOnAdmission, type Noticed } from './findings.js'
 import { claim } from './inbox.js'
 import { anonymous, readIncoming } from './incoming.js'
@@ -45,7 +46,7 @@ export function fromLog(registered: Registered, slices: readonly Slice[]): (sql:
   const observing = consumer.mode === 'observe'
 
   return async (sql) => {
-    const batch = await advance(sql, id, slices)
+    const batch = await advance(sql, id, slices, !hasHandler(consumer))
     const seen = findSeen(named, await claim(sql, id, batch, named))
     const seenBefore = new Set([...seen.repeats, ...seen.conflicts])
     const { repeats, conflicts } = observing ? { repeats: [], conflicts: [] } : seen

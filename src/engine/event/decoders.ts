@@ -20,7 +20,7 @@ export type Describe<Json> = (json: Json, record: KafkaRecord) => Attributes | n
 
 /**
  * Decodes a topic of JSON values. `describe` must name the `type` and the `id`. Unless it says otherwise, the
- * source is `/kafka/TOPIC`, the subject is the record's key, and the data is the whole value. Tombstones are passed over.
+ * source is `/streams/NAME`, the subject is the record's key, and the data is the whole value. Tombstones are passed over.
  */
 export function plainJson<Json = Record<string, string>>(describe: Describe<Json>): Decode {
   return (record) => {
@@ -79,7 +79,7 @@ export function debeziumOutbox<Json = Record<string, string>>(options: OutboxOpt
 }
 
 function completed(
-  { topic, key }: KafkaRecord,
+  { stream, key }: KafkaRecord,
   described: Attributes | null,
   found: Attributes,
   keyText: (key: Buffer) => string,
@@ -87,7 +87,8 @@ function completed(
   if (described === null) return null
   if (typeof described !== 'object' || described instanceof Promise)
     throw new EvenkeelError('invalid-event', 'the function given to a decoder must return attributes or null')
-  const { id, subject, ...rest } = { source: `/kafka/${topic}`, ...found, ...described }
+  // Not the topic's name: a copy under another would give every event a new identity.
+  const { id, subject, ...rest } = { source: `/streams/${stream}`, ...found, ...described }
   // Only then is the key read, since it need not be text.
   const keyed = 'subject' in described ? subject : key && keyText(key)
   return { ...rest, id: asText(id), subject: asText(keyed) }

@@ -7,6 +7,8 @@ import { quote, recordText, utf8Text } from './text.js'
 
 /** A record of a topic, as `decode` gets it. */
 export interface KafkaRecord {
+  /** The stream that it is read for. */
+  readonly stream: string
   readonly topic: string
   /** Tells a topic from an earlier one of the same name, whose offsets it reuses. */
   readonly topicId: string

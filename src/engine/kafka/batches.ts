@@ -91,10 +91,9 @@ export function hasAppendTime({ bytes }: Batch): boolean {
   return (bytes.readInt16BE(AT.attributes) & HAS_APPEND_TIME) !== 0
 }
 
-export function unpackBatch(
-  batch: Batch,
-  { topic, topicId, partition }: Pick<KafkaRecord, 'topic' | 'topicId' | 'partition'>,
-): KafkaRecord[] {
+export type Origin = Pick<KafkaRecord, 'stream' | 'topic' | 'topicId' | 'partition'>
+
+export function unpackBatch(batch: Batch, { stream, topic, topicId, partition }: Origin): KafkaRecord[] {
   if (!batch.counts) return []
   const { firstOffset, firstTimestamp, maxTimestamp, records } = readRecordsBatch(Reader.from(batch.bytes))
   const first = Number(firstOffset)
@@ -102,6 +101,7 @@ export function unpackBatch(
   const appendTime = hasAppendTime(batch) ? Number(maxTimestamp) : undefined
   const mapOf = headerMaps()
   return records.map(({ offsetDelta, timestampDelta, key, value, headers }) => ({
+    stream,
     topic,
     topicId,
     partition,

@@ -27,7 +27,7 @@ export class Cluster {
   /** By stream. */
   readonly topics: ReadonlyMap<string, string>
   /** As it was last read. */
-  layout: Layout = { clusterId: '', brokers: [], partitions: [], missing: new Map() }
+  layout: Layout = { clusterId: '', brokers: new Map(), partitions: [], missing: new Map() }
   readonly #pool: ConnectionPool
   #contacts: Address[]
 
@@ -54,7 +54,7 @@ export class Cluster {
     for (const contact of this.#contacts) {
       try {
         this.layout = readLayout(await askMetadata(await this.#pool.get(contact), this.topics), this.topics)
-        const known = [contact, ...this.layout.brokers, ...this.settings.brokers]
+        const known = [contact, ...this.layout.brokers.values(), ...this.settings.brokers]
         this.#contacts = [...new Map(known.map((address) => [nameOf(address), address])).values()]
         return this.layout
       } catch (error) {

@@ -42,7 +42,13 @@ export async function onceSettled<T>(attempt: () => Promise<T>): Promise<T> {
     } catch (error) {
       const inFlux =
         findErrorBy(error as Error, 'hasStaleMetadata', true) ||
-        answered(error, 'UNKNOWN_LEADER_EPOCH', 'OFFSET_NOT_AVAILABLE', 'COORDINATOR_LOAD_IN_PROGRESS')
+        answered(
+          error,
+          'UNKNOWN_LEADER_EPOCH',
+          'OFFSET_NOT_AVAILABLE',
+          'COORDINATOR_LOAD_IN_PROGRESS',
+          'COORDINATOR_NOT_AVAILABLE',
+        )
       if (!inFlux || performance.now() > deadline) throw error
     }
   }

@@ -1,8 +1,9 @@
 import { Consumer } from '@platformatic/kafka'
 import { Bell } from '../bell.js'
-import { offsetsOf, type Position, partitionName } from '../log/log.js'
+import { type Bookmark, partitionName } from '../log/log.js'
 import type { Cluster } from './cluster.js'
-import { answered, causeOf, isFromClient } from './failures.js'
+import { answered, causeOf } from './failures.js'
+import { commitOffsets, protocolOf } from './group-offsets.js'
 import type { TopicPartition } from './layout.js'
 import type { Troubles } from './troubles.js'
 
@@ -21,7 +22,7 @@ export interface GroupTerms {
   streams: readonly string[]
   leaseMs: number
   /** The positions in the database, to mirror. */
-  positions(): Promise<Position[]>
+  positions(): Promise<Bookmark[]>
   onChange(): void
 }
 
@@ -96,12 +97,8 @@ export class Group {
         await this.#bell.wait(CHECK_MS)
         inTouch()
         last = this.#left || describe() !== joinedFor
-        mirrored = await this.#mirror(member, mirrored).catch((error: unknown) => {
-          // A commit rejoins by itself if it must, and tells only its caller if that fails.
-          if (isFromClient(error) && !member.isActive()) throw error
-          // The lanes report an outage of the database, and the next round mirrors what this one could not.
-          return ''
-        })
+        // The lanes report an outage, and the next round mirrors what this one could not.
+        mirrored = await this.#mirror(member, mirrored).catch(() => '')
       }
     } catch (error) {
       this.#fail(error)
@@ -162,26 +159,19 @@ export class Group {
     })
   }
 
-  /** Commits the share's positions to the group, for lag tools and for a consumer that takes over. Nothing here reads them. */
+  /** Commits the share's positions to the group, for lag tools and for a consumer that takes over. */
   async #mirror(member: Consumer, before: string): Promise<string> {
-    const offsetOf = offsetsOf(await this.#terms.positions())
-    const share = this.share()
-    const now = share.map((place) => `${partitionName(place)} ${offsetOf(place)}`).join()
-    if (now === before || share.length === 0 || !member.isActive()) return before
-    await member.commit({
-      offsets: share.map((place) => ({
-        topic: place.topic,
-        partition: place.partition,
-        offset: BigInt(offsetOf(place)),
-        leaderEpoch: -1,
-      })),
+    const stored = new Map((await this.#terms.positions()).map((one) => [partitionName(one), one]))
+    const commits = this.share().map((place) => {
+      const { offset = 0, firstOffset = 0 } = stored.get(partitionName(place)) ?? {}
+      return { topic: place.topic, partition: place.partition, offset, firstOffset }
     })
+    const now = JSON.stringify(commits)
+    const coordinator = this.#cluster.layout.brokers.get(member.coordinatorId ?? -1)
+    if (now === before || commits.length === 0 || !member.isActive() || !coordinator) return before
+    await commitOffsets(await member.connections.get(coordinator), member, this.#terms.token, commits)
     return now
   }
-}
-
-export function protocolOf(token: string): string {
-  return `evenkeel-${token}`
 }
 
 /** Where the broker refuses its leaving, the client keeps its connections. */

@@ -13,6 +13,7 @@ import { Appender } from './appender.js'
 import type { Cluster } from './cluster.js'
 import { unavailable } from './failures.js'
 import { Group } from './group.js'
+import { groupIdOf } from './group-offsets.js'
 import { Reader } from './reader.js'
 import { type Question, searchUnread } from './search.js'
 import { placementsOf } from './topics.js'
@@ -81,12 +82,12 @@ async function join(
   registered: Registered,
   onChange: () => void,
 ): Promise<Membership> {
-  const { name, token, streams, consumer } = registered
+  const { name, token, streams } = registered
   const troubles = new Troubles(logger, name)
   // The group spreads the partitions. The lease lets the others free what a frozen member has locked.
   const lease = await holdLease(store, { consumer: name, leaseMs, trouble: troubles.current })
   const group = new Group(cluster, troubles, {
-    groupId: consumer.group ?? `${cluster.settings.prefix}.${name}`,
+    groupId: groupIdOf(registered, cluster.settings.prefix),
     token,
     streams,
     leaseMs,

@@ -12,7 +12,8 @@ export interface TopicPartition extends Partition {
 /** What the cluster said of itself and of the app's topics, at one moment. */
 export interface Layout {
   clusterId: string
-  brokers: Address[]
+  /** By id. */
+  brokers: Map<number, Address>
   partitions: TopicPartition[]
   /** Why a stream has no partitions here. */
   missing: Map<string, Error>
@@ -25,7 +26,7 @@ export function readLayout(
   const brokers = new Map(response.brokers.map(({ nodeId, host, port }) => [nodeId, { host, port }]))
   const layout: Layout = {
     clusterId: response.clusterId ?? '',
-    brokers: [...brokers.values()],
+    brokers,
     partitions: [],
     missing: new Map(),
   }

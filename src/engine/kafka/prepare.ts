@@ -1,5 +1,5 @@
 import { Admin, findErrorBy } from '@platformatic/kafka'
-import { createPositions, dropUnusedPositions, readPositions } from '../consumer/positions.js'
+import { createPositions, dropPositions, readPositions } from '../consumer/positions.js'
 import { setUp } from '../database/store.js'
 import { EvenkeelError } from '../errors.js'
 import { checkMove, placeOnKafka, readPlacements } from '../log/placement.js'
@@ -55,8 +55,8 @@ async function settleIn(admin: Admin, cluster: Cluster, setting: LogSetting): Pr
   await setUp(database, async (sql) => {
     await checkMove(sql, placementsOf(cluster), setting)
     for (const place of placementsOf(cluster)) await placeOnKafka(sql, place, logger)
-    for (const { consumerId, first, revised } of starts) {
-      if (revised && first[0]) await dropUnusedPositions(sql, consumerId, first[0])
+    for (const { consumerId, first, replaces } of starts) {
+      await dropPositions(sql, consumerId, replaces)
       await createPositions(sql, consumerId, first)
     }
   })

@@ -1,6 +1,6 @@
 import type { KafkaRecord } from '../event/kafka-binding.js'
 import type { Bookmark, Slice } from '../log/log.js'
-import { type Batch, hasAppendTime, unpackBatch } from './batches.js'
+import { type Batch, hasAppendTime, type Origin, unpackBatch } from './batches.js'
 
 const NOTHING = Buffer.alloc(0)
 
@@ -18,7 +18,7 @@ export class ReadAhead {
   next: { offset: number; lastEpoch: number }
   /** The size of the batches that are still packed. */
   packedBytes = 0
-  readonly #place: Pick<KafkaRecord, 'topic' | 'topicId' | 'partition'>
+  readonly #place: Origin
   readonly #packed: Batch[] = []
   #steps: Step[] = []
   #at: Bookmark
@@ -26,7 +26,7 @@ export class ReadAhead {
   #offered: Bookmark
 
   constructor(topic: string, from: Bookmark) {
-    this.#place = { topic, topicId: from.topicId, partition: from.partition }
+    this.#place = { stream: from.stream, topic, topicId: from.topicId, partition: from.partition }
     this.#at = this.#offered = from
     this.next = { offset: from.offset, lastEpoch: from.leaderEpoch }
   }

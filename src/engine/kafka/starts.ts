@@ -1,4 +1,5 @@
 import type { Admin } from '@platformatic/kafka'
+import { hasHandler } from '../consumer/consumer.js'
 import type { FirstPosition, StoredPosition } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
 import { type Start, startMs } from '../consumer/start.js'
@@ -6,45 +7,48 @@ import { EvenkeelError } from '../errors.js'
 import type { Stream } from '../event/stream.js'
 import { offsetsOf, type Position } from '../log/log.js'
 import type { Cluster } from './cluster.js'
-import { protocolOf } from './group.js'
+import { groupIdOf, readGroupOffsets } from './group-offsets.js'
+import { type Starting, takeOver } from './takeover.js'
 
 /** Where a consumer begins in each partition of one topic. */
 export interface Beginning {
   consumerId: number
   first: FirstPosition[]
-  /** It replaces positions that the consumer was given before, and has not used. */
-  revised: boolean
+  /** The positions that it was worked out from, and takes the place of. */
+  replaces: readonly Position[]
 }
 
-/** For each consumer and stream that has yet to begin. */
+/** For each consumer and stream that has yet to begin, or begins anew. */
 export async function findStarts(
   admin: Admin,
   cluster: Cluster,
   consumers: readonly Registered[],
-  stored: readonly StoredPosition[],
+  positions: readonly StoredPosition[],
   moveLog: boolean,
 ): Promise<Beginning[]> {
   const beginnings: Beginning[] = []
   for (const registered of consumers) {
     const { id: consumerId, consumer } = registered
-    for (const stream of consumer.streams) {
-      const own = stored.filter(
-        (one) => one.consumerId === consumerId && one.stream === stream.name && one.topicId !== '',
+    for (const definition of consumer.streams) {
+      const { name: stream } = definition
+      const topic = cluster.topics.get(stream) as string
+      const { topicId } = cluster.layout.partitions.find((one) => one.stream === stream) ?? {}
+      const stored = positions.filter(
+        (one) => one.consumerId === consumerId && one.stream === stream && one.topicId !== '',
       )
-      // The old group may have gone on since, as when a deployment migrates first or a change-over is called off.
-      const revised =
-        own.length > 0 &&
-        'group' in Object(consumer.start) &&
-        own.every((one) => one.offset === one.firstOffset)
-      const start = own.length === 0 || revised ? declaredStart(registered, stream) : moveLog && 'earliest'
-      if (!start) continue
-      const places =
-        typeof start === 'object' && 'group' in start
-          ? await whereGroupLeftOff(admin, cluster, registered, stream, { ...start, revised })
-          : await placesOf(cluster, stream, start)
+      const replaces = stored.filter((one) => one.topicId === topicId)
+      const starting = { admin, cluster, registered, stream, topic, stored, moveLog }
+      const start = stored.length === 0 ? declaredStart(registered, definition) : consumer.start
+
+      let places: Position[] | undefined
+      if (moveLog && stored.length > 0 && replaces.length === 0) places = await afterMove(starting)
+      else if (typeof start === 'object' && 'group' in start) places = await takeOver(starting, start.group)
+      else if (start && stored.length === 0) places = await placesOf(starting, start)
+      if (!places) continue
+
       const first: FirstPosition[] = []
       for (const place of places) first.push({ ...place, leaderEpoch: await cluster.epochBefore(place) })
-      beginnings.push({ consumerId, first, revised })
+      beginnings.push({ consumerId, first, replaces })
     }
   }
   return beginnings
@@ -59,57 +63,41 @@ function declaredStart({ name, consumer }: Registered, { topic }: Stream): Start
   )
 }
 
-async function placesOf(
-  cluster: Cluster,
-  { name }: Stream,
-  start: Exclude<Start, { group: string }>,
-): Promise<Position[]> {
-  if (start === 'earliest') return cluster.offsets('start', [name])
-  // Before any open transaction, whose records are yet to be committed.
-  const latest = await cluster.offsets('stable', [name])
-  if (start === 'latest') return latest
-  const found = offsetsOf(await cluster.offsets(startMs(start.time), [name]))
-  return latest.map((end) => (found(end) < 0 ? end : { ...end, offset: found(end) }))
+/** The new topic may be a copy of the old. The inbox drops what was applied, but knows nothing from before that. */
+async function afterMove(starting: Starting): Promise<Position[]> {
+  const { cluster, registered, stream, topic, stored } = starting
+  const { name, consumer } = registered
+  const { start } = consumer
+  const oldest = await cluster.offsets('start', [stream])
+  if (!hasHandler(consumer) || stored.every(({ firstOffset }) => firstOffset === 0)) return oldest
+  const endOf = offsetsOf(await cluster.offsets('end', [stream]))
+  if (start === 'earliest' || oldest.every((place) => place.offset === endOf(place))) return oldest
+  if (typeof start === 'object' && 'time' in start) return placesOf(starting, start)
+  throw new EvenkeelError(
+    'broker-unsuitable',
+    `Consumer ${name} joined stream ${stream} in mid-history, and the topic ${topic} may hold records from before that, which it would apply. Give it a start of { time }, no earlier than when it joined, or 'earliest' if all of that topic is for it.`,
+  )
 }
 
-async function whereGroupLeftOff(
-  admin: Admin,
-  cluster: Cluster,
-  { name, token, consumer }: Registered,
-  stream: Stream,
-  { group, revised }: { group: string; revised: boolean },
+async function placesOf(
+  { admin, cluster, registered, stream, topic }: Starting,
+  start: Exclude<Start, { group: string }>,
 ): Promise<Position[]> {
-  const topic = cluster.topics.get(stream.name)
-  const refusal = (problem: string) =>
-    new EvenkeelError(
-      'broker-unsuitable',
-      `Consumer ${name} cannot start where the group ${group} left off: ${problem}.`,
-    )
-
-  const { members, protocol } = (await admin.describeGroups({ groups: [group] })).get(group) ?? {}
-  // A group that is rebalancing names no protocol, and may be this consumer's own.
-  const isOwn = consumer.group === group && (protocol === protocolOf(token) || (revised && !protocol))
-  // One without a handler only watches, so it may run beside them.
-  if (members?.size && !isOwn && (consumer.handle || consumer.handleBatch)) {
-    throw refusal(
-      `it has members (${members.size}), and both would apply the same events. Stop them first; one that was killed stays until its session times out`,
+  if (start === 'earliest') return cluster.offsets('start', [stream])
+  // Before any open transaction, whose records are yet to be committed.
+  const latest = await cluster.offsets('stable', [stream])
+  if (start === 'latest') {
+    const group = groupIdOf(registered, cluster.settings.prefix)
+    const { began } = await readGroupOffsets(admin, group, topic, registered.token)
+    return latest.map((end) => ({ ...end, offset: began.get(end.partition) ?? end.offset }))
+  }
+  const ms = startMs(start.time)
+  if (ms > Date.now()) {
+    throw new EvenkeelError(
+      'invalid-definition',
+      `Consumer ${registered.name} cannot start at ${new Date(ms).toISOString()}, which is still to come. Start it after that time.`,
     )
   }
-  const [committed] = await admin.listConsumerGroupOffsets({ groups: [group], requireStable: true })
-  const offsets = new Map(
-    committed?.topics
-      .find((one) => one.name === topic)
-      ?.partitions.filter(({ committedOffset }) => committedOffset >= 0)
-      .map(({ partitionIndex, committedOffset }) => [partitionIndex, Number(committedOffset)]),
-  )
-  if (offsets.size === 0 && revised) return []
-  if (offsets.size === 0) throw refusal(`it has no offsets for the topic ${topic}. Check its name`)
-  const beyond = (await cluster.offsets('end', [stream.name])).find(
-    (end) => (offsets.get(end.partition) ?? 0) > end.offset,
-  )
-  if (beyond)
-    throw refusal(`its offset in partition ${beyond.partition} of ${topic} is past the end, ${beyond.offset}`)
-  // Where it has committed nothing, it has finished with nothing.
-  const starts = await cluster.offsets('start', [stream.name])
-  return starts.map((first) => ({ ...first, offset: offsets.get(first.partition) ?? first.offset }))
+  const found = offsetsOf(await cluster.offsets(ms, [stream]))
+  return latest.map((end) => (found(end) < 0 ? end : { ...end, offset: found(end) }))
 }

@@ -54,7 +54,7 @@ export async function createTopics(
       `Stream ${named.name} names the topic ${named.topic}, which does not exist.`,
     )
 
-  const { replicas, configs } = topicSettings(brokers.length)
+  const { replicas, configs } = topicSettings(brokers.size)
   for (const { name, partitions } of absent) {
     const topic = cluster.topics.get(name) as string
     try {

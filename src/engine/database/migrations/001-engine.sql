@@ -71,7 +71,7 @@ create table evenkeel.consumers (
 
 create table evenkeel.positions (
   next_offset      bigint not null,
-  first_offset     bigint not null,              -- where the consumer began
+  first_offset     bigint not null,              -- where the consumer began to handle records
   ingested_micros  bigint not null default 0,    -- on Kafka, of the last record passed
   leader_epoch     integer not null default -1,  -- the same
   consumer_id      integer not null,

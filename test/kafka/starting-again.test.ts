@@ -1,0 +1,139 @@
+import { plainJson } from 'evenkeel'
+import { expect, test } from 'vitest'
+import { createDatabase } from '../../scripts/postgres.js'
+import { admin, commit, createTopic, produce, readingTopic } from '../support/kafka.js'
+import { note, range, seen } from '../support/notes-app.mjs'
+import { describeKafka, kafkaStore, postgresUrl } from '../support/stores.js'
+
+const notes = (count, from = 0) => range(count, from).map((n) => note(n))
+
+/** A topic, a store that reads it, and the name of the group that read it before. */
+async function scene(options) {
+  const [topic, store] = [await createTopic(options), await kafkaStore()]
+  return { topic, store, group: `old-${topic}` }
+}
+
+/** Runs an engine until it has caught up, and gives all that its store has applied. */
+async function applied(topic, options) {
+  const engine = await readingTopic(topic, options)
+  expect(await engine.catchUp()).toBe(true)
+  const numbers = await seen(engine)
+  await engine.stop()
+  return numbers
+}
+
+async function backUp(store) {
+  const name = new URL(store.database).pathname.slice(1)
+  return { ...store, database: await createDatabase(postgresUrl, `template ${name}`) }
+}
+
+describeKafka('A store that is restored from before its first record begins where it did', () => {
+  test("when it has taken over a group's id, and so moved that group's offsets", async () => {
+    const { topic, store, group } = await scene()
+    const consumer = { group, start: { group } }
+    await produce(topic, notes(6))
+    await commit(group, topic, 2)
+    await (await readingTopic(topic, { store, consumer, engine: { consume: false } })).stop()
+    const backup = await backUp(store)
+    await commit(group, topic, 3)
+
+    expect(await applied(topic, { store, consumer })).toEqual([3, 4, 5])
+    expect(await applied(topic, { store: backup, consumer })).toEqual([3, 4, 5])
+  })
+
+  test('when it has moved to Kafka since, at what was then the latest', async () => {
+    const { topic, store } = await scene()
+    const consumer = { start: 'latest' }
+    await produce(topic, notes(2))
+    await applied(topic, { store: { database: store.database }, consumer })
+    const backup = await backUp(store)
+    await applied(topic, { store, consumer })
+    await produce(topic, notes(2, 2))
+
+    expect(await applied(topic, { store, consumer })).toEqual([2, 3])
+    expect(await applied(topic, { store: backup, consumer })).toEqual([2, 3])
+  })
+})
+
+describeKafka('After a takeover', () => {
+  test('what expires unread in a partition without offsets is a loss, however often the group is looked up', async () => {
+    const { topic, store, group } = await scene({ partitions: 2 })
+    const consumer = { start: { group } }
+    await produce(topic, notes(2))
+    await commit(group, topic, 1)
+    await (await readingTopic(topic, { store, consumer, engine: { consume: false } })).stop()
+    await commit(group, topic, 2)
+    await produce(
+      topic,
+      notes(4, 2).map((value) => ({ value, partition: 1 })),
+    )
+    await admin().deleteRecords({ topics: [{ name: topic, partitions: [{ partition: 1, offset: 3n }] }] })
+
+    const engine = await readingTopic(topic, { store, consumer })
+    await expect.poll(() => engine.losses.list()).toMatchObject([{ kind: 'expired', from: 0, to: 2 }])
+    expect(await seen(engine)).toEqual([])
+  })
+
+  test('what the old consumer handled while it was back is neither applied again nor passed over unasked', async () => {
+    const { topic, store, group } = await scene()
+    const consumer = { group, start: { group } }
+    await produce(topic, notes(4))
+    await commit(group, topic, 2)
+    await applied(topic, { store, consumer })
+    await produce(topic, notes(4, 4))
+    expect(await applied(topic, { store, consumer })).toEqual(range(6, 2))
+    await produce(topic, notes(3, 8))
+    await commit(group, topic, 10)
+
+    await expect(applied(topic, { store, consumer })).rejects.toThrow(
+      'has since taken it from offset 8 to 10',
+    )
+    expect(await applied(topic, { store, consumer, engine: { moveLog: true } })).toEqual([...range(6, 2), 10])
+  })
+
+  test('an observer that gains a handler goes on where the old consumer stopped, and never beyond', async () => {
+    const { topic, store, group } = await scene()
+    const consumer = { start: { group } }
+    const observe = () =>
+      applied(topic, { store, consumer: { ...consumer, mode: 'observe', handle: undefined } })
+    await produce(topic, notes(4))
+    await commit(group, topic, 2)
+    await observe()
+    await produce(topic, notes(1, 4))
+    await observe()
+    await produce(topic, notes(3, 5))
+
+    await expect(applied(topic, { store, consumer })).rejects.toThrow(/stopped at offset 2 .* notes is at 5/)
+    await commit(group, topic, 6)
+    expect(await applied(topic, { store, consumer })).toEqual([6, 7])
+  })
+})
+
+describeKafka('Moving to a copy of a topic', () => {
+  const engine = { moveLog: true }
+
+  test('under another name leaves decoded events their identities', async () => {
+    const [{ topic, store }, copy] = [await scene(), await createTopic()]
+    const stream = { decode: plainJson(({ n }) => ({ type: 'Noted', id: n, subject: 'a' })) }
+    const records = (count) => range(count).map((n) => JSON.stringify({ n }))
+    await produce(topic, records(3))
+    await produce(copy, records(4))
+    await applied(topic, { store, stream })
+    expect(await applied(copy, { store, stream, engine })).toEqual(range(4))
+  })
+
+  test('does not apply the history from before the consumer began', async () => {
+    const [{ topic, store, group }, copy] = [await scene(), await createTopic()]
+    const since = Date.now() - 60_000
+    const records = notes(5).map((value, n) => ({ value, timestamp: BigInt(since + n) }))
+    await produce(topic, records.slice(0, 4))
+    await produce(copy, records)
+    await commit(group, topic, 2)
+    const consumer = { start: { group } }
+    await applied(topic, { store, consumer })
+
+    await expect(applied(copy, { store, consumer, engine })).rejects.toThrow('in mid-history')
+    const start = { time: new Date(since + 2) }
+    expect(await applied(copy, { store, consumer: { start }, engine })).toEqual([2, 3, 4])
+  })
+})
