@@ -11,7 +11,7 @@ export function stderrLogger(level: 'info' | 'warn'): Logger {
 export async function openStore(
   app: App,
   { data, database, kafka }: Place,
-  options: { upgrade: boolean; share: boolean; moveLog?: boolean; logger: Logger },
+  options: { upgrade: boolean; share: boolean; moveLog?: boolean; passOver?: boolean; logger: Logger },
 ): Promise<Engine> {
   if (database) return startEngine(app, { database, kafka, consume: false, ...options })
 

@@ -35,8 +35,10 @@ export type StoreOptions =
 export type EngineOptions = StoreOptions & {
   /** Puts the log on Kafka: `HOST:PORT`, several with commas between them, or options. Default: in the store. */
   kafka?: string | KafkaOptions
-  /** True lets the store leave records unread: in the topics that it moves from, or that an old consumer has handled. */
+  /** True lets the store leave the Kafka topics that it has been reading, with whatever is unread in them. */
   moveLog?: boolean
+  /** True lets a consumer that takes over from a group go on from the later of that group's offsets and its own. */
+  passOver?: boolean
   /** False leaves the consumers to other processes, or to a later `engine.consume()`. */
   consume?: boolean
   /** False refuses a store that needs migrating, or moving to Kafka. An empty one is set up either way. */
@@ -55,6 +57,7 @@ const OPTIONS = [
   'data',
   'kafka',
   'moveLog',
+  'passOver',
   'consume',
   'upgrade',
   'share',
@@ -81,7 +84,8 @@ export async function startEngine(app: App, options: EngineOptions): Promise<Eng
       consumers.push(done.registered)
       migrated.push(...done.migrated)
     }
-    const setting = { app, consumers, database, upgrade, moveLog: options.moveLog === true, leaseMs, logger }
+    const consent = { moveLog: options.moveLog === true, passOver: options.passOver === true }
+    const setting = { app, consumers, database, upgrade, ...consent, leaseMs, logger }
     // The Kafka client takes half a second to load, so only those who use it do.
     const openLog = kafka
       ? await (await import('./kafka/prepare.js')).prepareKafkaLog(kafka, setting)

@@ -1,9 +1,10 @@
+import { Consumer } from '@platformatic/kafka'
 import { plainJson } from 'evenkeel'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { createDatabase } from '../../scripts/postgres.js'
 import { admin, commit, createTopic, produce, readingTopic } from '../support/kafka.js'
 import { note, range, seen } from '../support/notes-app.mjs'
-import { describeKafka, kafkaStore, postgresUrl } from '../support/stores.js'
+import { describeKafka, kafkaAddress, kafkaStore, postgresUrl } from '../support/stores.js'
 
 const notes = (count, from = 0) => range(count, from).map((n) => note(n))
 
@@ -55,7 +56,24 @@ describeKafka('A store that is restored from before its first record begins wher
   })
 })
 
-describeKafka('After a takeover', () => {
+describeKafka('In a takeover', () => {
+  test("an old group that is rebalancing is not taken for the consumer's own", async () => {
+    const { topic, store, group } = await scene()
+    const consumer = { group, start: { group } }
+    await commit(group, topic, 0)
+    await (await readingTopic(topic, { store, consumer, engine: { consume: false } })).stop()
+    const members = range(2).map(() => {
+      const member = new Consumer({ clientId: 'old', bootstrapBrokers: [kafkaAddress], groupId: group })
+      member.topics.track(topic)
+      onTestFinished(() => member.close())
+      return member
+    })
+    await members[0].joinGroup({})
+    await members[1].joinGroup({})
+    await members[1].close()
+    await expect(readingTopic(topic, { store, consumer })).rejects.toThrow('it has members (1)')
+  })
+
   test('what expires unread in a partition without offsets is a loss, however often the group is looked up', async () => {
     const { topic, store, group } = await scene({ partitions: 2 })
     const consumer = { start: { group } }
@@ -79,6 +97,8 @@ describeKafka('After a takeover', () => {
     const consumer = { group, start: { group } }
     await produce(topic, notes(4))
     await commit(group, topic, 2)
+    await (await readingTopic(topic, { store, consumer, engine: { consume: false } })).stop()
+    const backup = await backUp(store)
     await applied(topic, { store, consumer })
     await produce(topic, notes(4, 4))
     expect(await applied(topic, { store, consumer })).toEqual(range(6, 2))
@@ -88,7 +108,9 @@ describeKafka('After a takeover', () => {
     await expect(applied(topic, { store, consumer })).rejects.toThrow(
       'has since taken it from offset 8 to 10',
     )
-    expect(await applied(topic, { store, consumer, engine: { moveLog: true } })).toEqual([...range(6, 2), 10])
+    const engine = { passOver: true }
+    expect(await applied(topic, { store, consumer, engine })).toEqual([...range(6, 2), 10])
+    expect(await applied(topic, { store: backup, consumer })).toEqual(range(9, 2))
   })
 
   test('an observer that gains a handler goes on where the old consumer stopped, and never beyond', async () => {
@@ -103,9 +125,26 @@ describeKafka('After a takeover', () => {
     await observe()
     await produce(topic, notes(3, 5))
 
-    await expect(applied(topic, { store, consumer })).rejects.toThrow(/stopped at offset 2 .* notes is at 5/)
+    await expect(applied(topic, { store, consumer })).rejects.toThrow(
+      /stopped at offset 2 .* notes has observed up to 5/,
+    )
     await commit(group, topic, 6)
+    const misspelt = { start: { group: `${group}s` } }
+    await expect(applied(topic, { store, consumer: misspelt })).rejects.toThrow('Check its name')
     expect(await applied(topic, { store, consumer })).toEqual([6, 7])
+  })
+
+  test('an operator can settle an observer that is ahead in one partition and behind in another', async () => {
+    const { topic, store, group } = await scene({ partitions: 2 })
+    await produce(topic, [note(0), { value: note(100), partition: 1 }])
+    await applied(topic, { store, consumer: { mode: 'observe', handle: undefined } })
+    await produce(topic, notes(3, 1))
+    await commit(group, topic, 3)
+    const consumer = { group, start: { group } }
+
+    await expect(applied(topic, { store, consumer })).rejects.toThrow('stopped at offset 0 of partition 1')
+    await (await readingTopic(topic, { store, consumer, engine: { consume: false, passOver: true } })).stop()
+    expect(await applied(topic, { store, consumer })).toEqual([3])
   })
 })
 

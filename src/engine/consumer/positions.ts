@@ -1,8 +1,10 @@
 import { onlyRow, type Sql } from '../database/database.js'
-import type { Bookmark, Position, Slice } from '../log/log.js'
+import { type Bookmark, offsetsOf, type Position, type Slice } from '../log/log.js'
 
 export interface StoredPosition extends Bookmark {
   consumerId: number
+  /** The consumer had no handler when it last moved this. */
+  observed: boolean
 }
 
 export type FirstPosition = Position & Partial<Pick<Bookmark, 'leaderEpoch'>>
@@ -33,43 +35,59 @@ export async function createPositions(
     on conflict do nothing`
 }
 
-/** Removes those of these positions that the consumer is still at. */
-export async function dropPositions(
+/**
+ * Moves each of these positions to its partition's place in `to`, unless it has moved since it was read.
+ * With `begins`, no handler has had a record yet, and the consumer counts as having begun there.
+ */
+export async function passTo(
   sql: Sql,
   consumerId: number,
-  positions: readonly Position[],
+  from: readonly Position[],
+  to: readonly FirstPosition[],
+  begins: boolean,
 ): Promise<void> {
+  const offsetOf = offsetsOf(from)
   await sql`
-    delete from evenkeel.positions where consumer_id = ${consumerId} and (stream, topic_id, partition) in (
-      select stream, topic_id, partition from evenkeel.positions join unnest(
-        ${positions.map(({ stream }) => stream)}::text[],
-        ${positions.map(({ topicId }) => topicId)}::text[],
-        ${positions.map(({ partition }) => partition)}::int[],
-        ${positions.map(({ offset }) => offset)}::bigint[]
-      ) as old (stream, topic_id, partition, next_offset) using (stream, topic_id, partition, next_offset)
+    with held as (
+      select move.* from evenkeel.positions join unnest(
+        ${to.map(({ stream }) => stream)}::text[],
+        ${to.map(({ topicId }) => topicId)}::text[],
+        ${to.map(({ partition }) => partition)}::int[],
+        ${to.map(offsetOf)}::bigint[],
+        ${to.map(({ offset }) => offset)}::bigint[],
+        ${to.map(({ leaderEpoch = -1 }) => leaderEpoch)}::int[]
+      ) as move (stream, topic_id, partition, next_offset, to_offset, to_epoch)
+        using (stream, topic_id, partition, next_offset)
       where consumer_id = ${consumerId}
-      order by stream, partition for update of positions
-    )`
+      order by stream, partition
+      for no key update of positions
+    )
+    update evenkeel.positions p
+    set next_offset = to_offset, observed = false,
+        leader_epoch = case when to_offset = p.next_offset then leader_epoch else to_epoch end,
+        first_offset = case when ${begins}::boolean then to_offset else first_offset end
+    from held
+    where (p.consumer_id, p.stream, p.topic_id, p.partition) = (${consumerId}, held.stream, held.topic_id, held.partition)`
 }
 
 /** All that the consumers have, in any topic or stream, whether they read it today or not. */
 export function readPositions(sql: Sql, consumers: readonly { id: number }[]): Promise<StoredPosition[]> {
   return sql<StoredPosition>`
     select consumer_id as "consumerId", stream, topic_id as "topicId", partition, next_offset::float8 as offset,
-           leader_epoch as "leaderEpoch", ingested_micros::float8 as "ingestedMicros", first_offset::float8 as "firstOffset"
+           leader_epoch as "leaderEpoch", ingested_micros::float8 as "ingestedMicros", first_offset::float8 as "firstOffset",
+           observed
     from evenkeel.positions where consumer_id = any(${consumers.map(({ id }) => id)}::int[])`
 }
 
 /**
  * Moves the positions by compare-and-set, and returns a number for the batch. This is the fence:
- * of two processes that read the same records, only one gets by. Records that are only `observed`
- * reach no handler, so the consumer's beginning moves past them too.
+ * of two processes that read the same records, only one gets by.
  */
 export async function advance(
   sql: Sql,
   consumerId: number,
   moves: readonly Pick<Slice, 'from' | 'to'>[],
-  observed = false,
+  observed?: boolean,
 ): Promise<string> {
   // Locked in one order, or two processes whose shares overlap in a rebalance could deadlock.
   const { moved, batch } = onlyRow(
@@ -92,7 +110,7 @@ export async function advance(
       ), moved as (
         update evenkeel.positions p
         set next_offset = to_offset, leader_epoch = to_epoch, ingested_micros = to_micros,
-            first_offset = case when ${observed}::boolean then to_offset else least(first_offset, to_offset) end
+            first_offset = least(first_offset, to_offset), observed = coalesce(${observed}::boolean, observed)
         from held
         where (p.consumer_id, p.stream, p.topic_id, p.partition) = (${consumerId}, held.stream, held.topic_id, held.partition)
         returning 1

@@ -1,5 +1,5 @@
 import { Admin, findErrorBy } from '@platformatic/kafka'
-import { createPositions, dropPositions, readPositions } from '../consumer/positions.js'
+import { createPositions, passTo, readPositions } from '../consumer/positions.js'
 import { setUp } from '../database/store.js'
 import { EvenkeelError } from '../errors.js'
 import { checkMove, placeOnKafka, readPlacements } from '../log/placement.js'
@@ -36,7 +36,7 @@ export async function prepareKafkaLog(settings: KafkaSettings, setting: LogSetti
 }
 
 async function settleIn(admin: Admin, cluster: Cluster, setting: LogSetting): Promise<void> {
-  const { app, consumers, database, upgrade, moveLog, logger } = setting
+  const { app, consumers, database, upgrade, logger } = setting
   const { placed, positions } = await setUp(database, async (sql) => {
     // A wrong option is named before it leaves topics behind.
     await checkMove(sql, placementsOf(cluster), setting)
@@ -50,13 +50,13 @@ async function settleIn(admin: Admin, cluster: Cluster, setting: LogSetting): Pr
   await createTopics(admin, cluster, creatable, logger)
   // This waits until every partition has a leader that can be reached.
   await cluster.offsets('end')
-  const starts = await findStarts(admin, cluster, consumers, positions, moveLog)
+  const starts = await findStarts(admin, cluster, consumers, positions, setting)
 
   await setUp(database, async (sql) => {
     await checkMove(sql, placementsOf(cluster), setting)
     for (const place of placementsOf(cluster)) await placeOnKafka(sql, place, logger)
-    for (const { consumerId, first, replaces } of starts) {
-      await dropPositions(sql, consumerId, replaces)
+    for (const { consumerId, first, replaces, begins } of starts) {
+      if (replaces.length > 0) await passTo(sql, consumerId, replaces, first, begins)
       await createPositions(sql, consumerId, first)
     }
   })

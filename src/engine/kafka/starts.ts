@@ -8,7 +8,7 @@ import type { Stream } from '../event/stream.js'
 import { offsetsOf, type Position } from '../log/log.js'
 import type { Cluster } from './cluster.js'
 import { groupIdOf, readGroupOffsets } from './group-offsets.js'
-import { type Starting, takeOver } from './takeover.js'
+import { hasBegun, type Starting, takeOver } from './takeover.js'
 
 /** Where a consumer begins in each partition of one topic. */
 export interface Beginning {
@@ -16,6 +16,8 @@ export interface Beginning {
   first: FirstPosition[]
   /** The positions that it was worked out from, and takes the place of. */
   replaces: readonly Position[]
+  /** False if the consumer began earlier, and only passes over records. */
+  begins: boolean
 }
 
 /** For each consumer and stream that has yet to begin, or begins anew. */
@@ -24,7 +26,7 @@ export async function findStarts(
   cluster: Cluster,
   consumers: readonly Registered[],
   positions: readonly StoredPosition[],
-  moveLog: boolean,
+  { moveLog, passOver }: { moveLog: boolean; passOver: boolean },
 ): Promise<Beginning[]> {
   const beginnings: Beginning[] = []
   for (const registered of consumers) {
@@ -36,19 +38,19 @@ export async function findStarts(
       const stored = positions.filter(
         (one) => one.consumerId === consumerId && one.stream === stream && one.topicId !== '',
       )
-      const replaces = stored.filter((one) => one.topicId === topicId)
-      const starting = { admin, cluster, registered, stream, topic, stored, moveLog }
+      const inTopic = stored.filter((one) => one.topicId === topicId)
+      const starting = { admin, cluster, registered, stream, topic, stored, inTopic, passOver }
       const start = stored.length === 0 ? declaredStart(registered, definition) : consumer.start
 
       let places: Position[] | undefined
-      if (moveLog && stored.length > 0 && replaces.length === 0) places = await afterMove(starting)
+      if (moveLog && stored.length > 0 && inTopic.length === 0) places = await afterMove(starting)
       else if (typeof start === 'object' && 'group' in start) places = await takeOver(starting, start.group)
       else if (start && stored.length === 0) places = await placesOf(starting, start)
       if (!places) continue
 
       const first: FirstPosition[] = []
       for (const place of places) first.push({ ...place, leaderEpoch: await cluster.epochBefore(place) })
-      beginnings.push({ consumerId, first, replaces })
+      beginnings.push({ consumerId, first, replaces: inTopic, begins: !hasBegun(starting) })
     }
   }
   return beginnings
@@ -69,13 +71,14 @@ async function afterMove(starting: Starting): Promise<Position[]> {
   const { name, consumer } = registered
   const { start } = consumer
   const oldest = await cluster.offsets('start', [stream])
-  if (!hasHandler(consumer) || stored.every(({ firstOffset }) => firstOffset === 0)) return oldest
+  const hasAll = !('group' in Object(start)) && stored.every(({ firstOffset }) => firstOffset === 0)
+  if (hasAll || !hasHandler(consumer)) return oldest
   const endOf = offsetsOf(await cluster.offsets('end', [stream]))
   if (start === 'earliest' || oldest.every((place) => place.offset === endOf(place))) return oldest
   if (typeof start === 'object' && 'time' in start) return placesOf(starting, start)
   throw new EvenkeelError(
     'broker-unsuitable',
-    `Consumer ${name} joined stream ${stream} in mid-history, and the topic ${topic} may hold records from before that, which it would apply. Give it a start of { time }, no earlier than when it joined, or 'earliest' if all of that topic is for it.`,
+    `Consumer ${name} joined stream ${stream} in mid-history, and the topic ${topic} may hold records from before that, which it would apply. Give it a start of { time }, for when the producers were stopped, or 'earliest' if all of that topic is for it.`,
   )
 }
 

@@ -18,7 +18,7 @@ export interface Bookmark extends Position {
   /** Shows the broker whether its log still leads up to this offset. -1 if no record was passed. */
   leaderEpoch: number
   ingestedMicros: number
-  /** Where the consumer began to handle records. */
+  /** Where the consumer began. */
   firstOffset: number
 }
 

@@ -71,11 +71,12 @@ create table evenkeel.consumers (
 
 create table evenkeel.positions (
   next_offset      bigint not null,
-  first_offset     bigint not null,              -- where the consumer began to handle records
+  first_offset     bigint not null,              -- where the consumer began
   ingested_micros  bigint not null default 0,    -- on Kafka, of the last record passed
   leader_epoch     integer not null default -1,  -- the same
   consumer_id      integer not null,
   partition        integer not null,
+  observed         boolean not null default false,  -- last moved without a handler
   stream           text collate "C" not null,
   topic_id         text collate "C" not null,    -- empty for the log in PostgreSQL
   primary key (consumer_id, stream, topic_id, partition)
