@@ -1,6 +1,15 @@
 import { debeziumOutbox, defineApp, plainJson } from 'evenkeel'
 import { describe, expect, test } from 'vitest'
-import { admin, commit, createTopic, messages, produce, producer, readingTopic } from '../support/kafka.js'
+import {
+  admin,
+  commit,
+  createTopic,
+  messages,
+  migrate,
+  produce,
+  producer,
+  readingTopic,
+} from '../support/kafka.js'
 import { note, notesApp, notesStream, seen, sorted } from '../support/notes-app.mjs'
 import { describeKafka, kafkaStore } from '../support/stores.js'
 
@@ -69,9 +78,7 @@ describeKafka("A new consumer on a user's own topic", () => {
     const [topic, store] = [await history(), await kafkaStore()]
     const group = `old-${topic}`
     await commit(group, topic, 1)
-    await (
-      await readingTopic(topic, { store, consumer: { start: { group } }, engine: { consume: false } })
-    ).stop()
+    await migrate(topic, { store, consumer: { start: { group } } })
     await commit(group, topic, 2)
     expect(await applied(topic, { group }, store)).toEqual([3, 4])
     await produce(topic, [note(5)])

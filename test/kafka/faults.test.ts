@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { seeded } from '../../bench/workload.js'
 import { startKafka } from '../../scripts/kafka.js'
 import { admin, createTopic, produce, readingTopic, sharesOf, topicOf } from '../support/kafka.js'
-import { note, notesApp, range, seen, send, sorted } from '../support/notes-app.mjs'
+import { note, notesApp, range, seen, send, someNotes, sorted } from '../support/notes-app.mjs'
 import { serve } from '../support/processes.js'
 import { created, movement, orderEvent, stockEvent, WAIT } from '../support/retail.js'
 import { describeKafka, kafkaStore, scratchDirectory, start } from '../support/stores.js'
@@ -104,7 +104,6 @@ describeKafka('Under faults', () => {
 
   test('when the broker loses its newest records and reuses their offsets, nothing is skipped or applied again', async () => {
     const { address } = broker
-    const notes = (count, from) => range(count, from).map((n) => note(n))
     // Each topic gets ten records and loses the last five. Then it gets some more.
     const cases = [
       { start: 'earliest', more: 20, expected: range(30) },
@@ -115,9 +114,9 @@ describeKafka('Under faults', () => {
       const topic = await createTopic({}, address)
       const store = await kafkaStore(address)
       const [folder, backup] = [join(broker.data, `${topic}-0`), scratchDirectory()]
-      await produce(topic, notes(5, 0), address)
+      await produce(topic, someNotes(5, 0), address)
       cpSync(folder, backup, { recursive: true })
-      await produce(topic, notes(5, 5), address)
+      await produce(topic, someNotes(5, 5), address)
       const open = (engine) => readingTopic(topic, { store, engine, consumer: { start: one.start } })
       const first = await open()
       await first.catchUp()
@@ -132,7 +131,7 @@ describeKafka('Under faults', () => {
     }
     await broker.start()
     for (const { topic, more, open, expected } of cases) {
-      await produce(topic, notes(more, 10), address)
+      await produce(topic, someNotes(more, 10), address)
       const engine = await open({ consume: false })
       expect((await engine.status()).lag).toBeGreaterThan(0)
       expect(await engine.catchUp({ waitMs: 300 })).toBe(false)

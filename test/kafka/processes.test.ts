@@ -1,17 +1,16 @@
 import { expect, test } from 'vitest'
-import { createDatabase } from '../../scripts/postgres.js'
 import { admin, sharesOf, topicOf } from '../support/kafka.js'
 import { note, notesApp, range, seen } from '../support/notes-app.mjs'
 import { evenkeel, notesWorker, serve } from '../support/processes.js'
 import { stallingProxy } from '../support/proxy.js'
 import { request, WAIT } from '../support/retail.js'
 import {
+  backUp,
   describeKafka,
   describePostgres,
   gate,
   kafkaStore,
   postgresStore,
-  postgresUrl,
   start,
 } from '../support/stores.js'
 
@@ -87,9 +86,9 @@ describeKafka('With the log on Kafka', () => {
       await engine.stop()
     }
     await applyAndStop(events(100))
-    const backup = await createDatabase(postgresUrl, `template ${new URL(store.database).pathname.slice(1)}`)
+    const backup = await backUp(store)
     await applyAndStop(events(100, 100))
-    await expectOnceInOrder(await start(notesApp(), { ...store, database: backup }), 200)
+    await expectOnceInOrder(await start(notesApp(), backup), 200)
   })
 })
 

@@ -1,12 +1,9 @@
 import { Consumer } from '@platformatic/kafka'
 import { plainJson } from 'evenkeel'
 import { expect, onTestFinished, test } from 'vitest'
-import { createDatabase } from '../../scripts/postgres.js'
-import { admin, commit, createTopic, produce, readingTopic } from '../support/kafka.js'
-import { note, range, seen } from '../support/notes-app.mjs'
-import { describeKafka, kafkaAddress, kafkaStore, postgresUrl } from '../support/stores.js'
-
-const notes = (count, from = 0) => range(count, from).map((n) => note(n))
+import { admin, commit, createTopic, migrate, produce, readingTopic } from '../support/kafka.js'
+import { note, range, seen, someNotes } from '../support/notes-app.mjs'
+import { backUp, describeKafka, kafkaAddress, kafkaStore } from '../support/stores.js'
 
 /** A topic, a store that reads it, and the name of the group that read it before. */
 async function scene(options) {
@@ -23,18 +20,13 @@ async function applied(topic, options) {
   return numbers
 }
 
-async function backUp(store) {
-  const name = new URL(store.database).pathname.slice(1)
-  return { ...store, database: await createDatabase(postgresUrl, `template ${name}`) }
-}
-
 describeKafka('A store that is restored from before its first record begins where it did', () => {
   test("when it has taken over a group's id, and so moved that group's offsets", async () => {
     const { topic, store, group } = await scene()
     const consumer = { group, start: { group } }
-    await produce(topic, notes(6))
+    await produce(topic, someNotes(6))
     await commit(group, topic, 2)
-    await (await readingTopic(topic, { store, consumer, engine: { consume: false } })).stop()
+    await migrate(topic, { store, consumer })
     const backup = await backUp(store)
     await commit(group, topic, 3)
 
@@ -45,11 +37,11 @@ describeKafka('A store that is restored from before its first record begins wher
   test('when it has moved to Kafka since, at what was then the latest', async () => {
     const { topic, store } = await scene()
     const consumer = { start: 'latest' }
-    await produce(topic, notes(2))
+    await produce(topic, someNotes(2))
     await applied(topic, { store: { database: store.database }, consumer })
     const backup = await backUp(store)
     await applied(topic, { store, consumer })
-    await produce(topic, notes(2, 2))
+    await produce(topic, someNotes(2, 2))
 
     expect(await applied(topic, { store, consumer })).toEqual([2, 3])
     expect(await applied(topic, { store: backup, consumer })).toEqual([2, 3])
@@ -61,7 +53,7 @@ describeKafka('In a takeover', () => {
     const { topic, store, group } = await scene()
     const consumer = { group, start: { group } }
     await commit(group, topic, 0)
-    await (await readingTopic(topic, { store, consumer, engine: { consume: false } })).stop()
+    await migrate(topic, { store, consumer })
     const members = range(2).map(() => {
       const member = new Consumer({ clientId: 'old', bootstrapBrokers: [kafkaAddress], groupId: group })
       member.topics.track(topic)
@@ -77,13 +69,13 @@ describeKafka('In a takeover', () => {
   test('what expires unread in a partition without offsets is a loss, however often the group is looked up', async () => {
     const { topic, store, group } = await scene({ partitions: 2 })
     const consumer = { start: { group } }
-    await produce(topic, notes(2))
+    await produce(topic, someNotes(2))
     await commit(group, topic, 1)
-    await (await readingTopic(topic, { store, consumer, engine: { consume: false } })).stop()
+    await migrate(topic, { store, consumer })
     await commit(group, topic, 2)
     await produce(
       topic,
-      notes(4, 2).map((value) => ({ value, partition: 1 })),
+      someNotes(4, 2).map((value) => ({ value, partition: 1 })),
     )
     await admin().deleteRecords({ topics: [{ name: topic, partitions: [{ partition: 1, offset: 3n }] }] })
 
@@ -95,14 +87,14 @@ describeKafka('In a takeover', () => {
   test('what the old consumer handled while it was back is neither applied again nor passed over unasked', async () => {
     const { topic, store, group } = await scene()
     const consumer = { group, start: { group } }
-    await produce(topic, notes(4))
+    await produce(topic, someNotes(4))
     await commit(group, topic, 2)
-    await (await readingTopic(topic, { store, consumer, engine: { consume: false } })).stop()
+    await migrate(topic, { store, consumer })
     const backup = await backUp(store)
     await applied(topic, { store, consumer })
-    await produce(topic, notes(4, 4))
+    await produce(topic, someNotes(4, 4))
     expect(await applied(topic, { store, consumer })).toEqual(range(6, 2))
-    await produce(topic, notes(3, 8))
+    await produce(topic, someNotes(3, 8))
     await commit(group, topic, 10)
 
     await expect(applied(topic, { store, consumer })).rejects.toThrow(
@@ -118,12 +110,12 @@ describeKafka('In a takeover', () => {
     const consumer = { start: { group } }
     const observe = () =>
       applied(topic, { store, consumer: { ...consumer, mode: 'observe', handle: undefined } })
-    await produce(topic, notes(4))
+    await produce(topic, someNotes(4))
     await commit(group, topic, 2)
     await observe()
-    await produce(topic, notes(1, 4))
+    await produce(topic, someNotes(1, 4))
     await observe()
-    await produce(topic, notes(3, 5))
+    await produce(topic, someNotes(3, 5))
 
     await expect(applied(topic, { store, consumer })).rejects.toThrow(
       /stopped at offset 2 .* notes has observed up to 5/,
@@ -138,12 +130,12 @@ describeKafka('In a takeover', () => {
     const { topic, store, group } = await scene({ partitions: 2 })
     await produce(topic, [note(0), { value: note(100), partition: 1 }])
     await applied(topic, { store, consumer: { mode: 'observe', handle: undefined } })
-    await produce(topic, notes(3, 1))
+    await produce(topic, someNotes(3, 1))
     await commit(group, topic, 3)
     const consumer = { group, start: { group } }
 
     await expect(applied(topic, { store, consumer })).rejects.toThrow('stopped at offset 0 of partition 1')
-    await (await readingTopic(topic, { store, consumer, engine: { consume: false, passOver: true } })).stop()
+    await migrate(topic, { store, consumer, engine: { passOver: true } })
     expect(await applied(topic, { store, consumer })).toEqual([3])
   })
 })
@@ -164,7 +156,7 @@ describeKafka('Moving to a copy of a topic', () => {
   test('does not apply the history from before the consumer began', async () => {
     const [{ topic, store, group }, copy] = [await scene(), await createTopic()]
     const since = Date.now() - 60_000
-    const records = notes(5).map((value, n) => ({ value, timestamp: BigInt(since + n) }))
+    const records = someNotes(5).map((value, n) => ({ value, timestamp: BigInt(since + n) }))
     await produce(topic, records.slice(0, 4))
     await produce(copy, records)
     await commit(group, topic, 2)

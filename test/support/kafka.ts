@@ -118,4 +118,9 @@ export async function readingTopic(topic, { stream, consumer, after, engine, sto
   return start(app, { ...(store ?? (await kafkaStore())), ...engine })
 }
 
+/** Opens that engine's store and closes it, as `evenkeel migrate` does. */
+export async function migrate(topic, { engine, ...options }) {
+  await (await readingTopic(topic, { ...options, engine: { ...engine, consume: false } })).stop()
+}
+
 export const topicOf = ({ kafka }, name = 'notes') => `${kafka.prefix}.${name}`

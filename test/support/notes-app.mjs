@@ -87,4 +87,5 @@ export async function seen(engine, key) {
 }
 
 export const range = (count, from = 0) => Array.from({ length: count }, (_, index) => from + index)
+export const someNotes = (count, from) => range(count, from).map((n) => note(n))
 export const sorted = (numbers) => numbers.toSorted((a, b) => a - b)

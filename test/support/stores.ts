@@ -59,3 +59,9 @@ export function gate() {
   })
   return { open, opened }
 }
+
+/** The same store, on a copy of its database as that is now. */
+export async function backUp(store) {
+  const name = new URL(store.database).pathname.slice(1)
+  return { ...store, database: await createDatabase(postgresUrl, `template ${name}`) }
+}

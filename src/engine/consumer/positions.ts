@@ -81,7 +81,7 @@ export function readPositions(sql: Sql, consumers: readonly { id: number }[]): P
 
 /**
  * Moves the positions by compare-and-set, and returns a number for the batch. This is the fence:
- * of two processes that read the same records, only one gets by.
+ * of two processes that read the same records, only one gets by. Without `observed`, that mark stays as it is.
  */
 export async function advance(
   sql: Sql,

@@ -2,7 +2,7 @@ import { quote } from '../event/text.js'
 import { parseTime } from '../event/time.js'
 import type { Invalid } from '../options.js'
 
-/** Where a new consumer begins in a Kafka topic. Once it has begun, this has no more effect. */
+/** Where a new consumer begins in a Kafka topic. Later it counts only in a move to another topic, or if it names the consumer's own group. */
 export type Start =
   | 'earliest'
   | 'latest'

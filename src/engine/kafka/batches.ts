@@ -91,9 +91,9 @@ export function hasAppendTime({ bytes }: Batch): boolean {
   return (bytes.readInt16BE(AT.attributes) & HAS_APPEND_TIME) !== 0
 }
 
-export type Origin = Pick<KafkaRecord, 'stream' | 'topic' | 'topicId' | 'partition'>
+export type RecordPlace = Pick<KafkaRecord, 'stream' | 'topic' | 'topicId' | 'partition'>
 
-export function unpackBatch(batch: Batch, { stream, topic, topicId, partition }: Origin): KafkaRecord[] {
+export function unpackBatch(batch: Batch, { stream, topic, topicId, partition }: RecordPlace): KafkaRecord[] {
   if (!batch.counts) return []
   const { firstOffset, firstTimestamp, maxTimestamp, records } = readRecordsBatch(Reader.from(batch.bytes))
   const first = Number(firstOffset)

@@ -1,6 +1,6 @@
 import type { KafkaRecord } from '../event/kafka-binding.js'
 import type { Bookmark, Slice } from '../log/log.js'
-import { type Batch, hasAppendTime, type Origin, unpackBatch } from './batches.js'
+import { type Batch, hasAppendTime, type RecordPlace, unpackBatch } from './batches.js'
 
 const NOTHING = Buffer.alloc(0)
 
@@ -18,7 +18,7 @@ export class ReadAhead {
   next: { offset: number; lastEpoch: number }
   /** The size of the batches that are still packed. */
   packedBytes = 0
-  readonly #place: Origin
+  readonly #place: RecordPlace
   readonly #packed: Batch[] = []
   #steps: Step[] = []
   #at: Bookmark

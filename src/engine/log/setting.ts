@@ -14,6 +14,7 @@ export interface LogSetting {
   upgrade: boolean
   /** Whether the store may leave the topics that it has been reading. */
   moveLog: boolean
+  /** Whether a takeover may leave records unhandled. */
   passOver: boolean
   leaseMs: number
   logger: Logger
