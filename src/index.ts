@@ -14,6 +14,19 @@ export type { SetAsideKind, SetAsideRecord } from './engine/consumer/set-aside.j
 export type { Start } from './engine/consumer/start.js'
 export type { Sql } from './engine/database/database.js'
 export { type Migration, readMigrations } from './engine/database/migration-files.js'
+export type { Declare, DeclareOptions, FurtherEvent } from './engine/effects/declarations.js'
+export {
+  type Delivery,
+  DeliveryError,
+  type EffectDefinition,
+  type EffectDefinitions,
+  type EffectOptions,
+} from './engine/effects/effect.js'
+export type { EffectSelection, Effects } from './engine/effects/effects.js'
+export { type Email, type EmailOptions, email } from './engine/effects/email.js'
+export type { EffectCounts, EffectFilter, QueuedEffect } from './engine/effects/listing.js'
+export type { Produced, ProducedEvent, ProducerClient } from './engine/effects/producer.js'
+export { type WebhookOptions, webhook } from './engine/effects/webhook.js'
 export type { Engine } from './engine/engine.js'
 export { type ErrorCode, type ErrorLocation, EvenkeelError } from './engine/errors.js'
 export type { CloudEvent } from './engine/event/cloud-event.js'

@@ -5,6 +5,9 @@ import { findConsumer, type Registered } from './consumer/registration.js'
 import { listSetAside, type SetAsideKind, type SetAsideRecord } from './consumer/set-aside.js'
 import type { Database, Sql } from './database/database.js'
 import { Store } from './database/store.js'
+import { startDispatcher } from './effects/dispatcher.js'
+import { Effects } from './effects/effects.js'
+import { type Produced, type ProducedEvent, type ProducerClient, produce } from './effects/producer.js'
 import { EvenkeelError } from './errors.js'
 import type { CloudEvent } from './event/cloud-event.js'
 import type { EventIdentity } from './event/envelope.js'
@@ -43,6 +46,8 @@ export class Engine {
   readonly parked: Parking
   /** What Kafka lost before the consumers had read it. */
   readonly losses: Losses
+  /** The effects that have not been delivered. */
+  readonly effects: Effects
 
   readonly #parts: EngineParts
   readonly #store: Store
@@ -77,14 +82,17 @@ export class Engine {
     this.#intake = new Intake(app, consumers, this.#store, this.#log, this.#progress)
     this.parked = new Parking(this.#store, consumers, this.#progress, (work) => this.#call(work))
     this.losses = new Losses(this.#store, consumers, (work) => this.#call(work))
+    this.effects = new Effects(this.#store, (work) => this.#call(work))
   }
 
-  /** Starts the consumers in this process, unless they run already. */
+  /** Starts the consumers and the dispatcher in this process, unless they run already. */
   consume(): Promise<void> {
     this.#consuming ??= this.#call(async () => {
       const around = { store: this.#store, log: this.#log, logger: this.#parts.logger }
       for (const registered of this.#parts.consumers)
-        this.#workers.push(await startWorker(around, registered, this.app))
+        this.#workers.push(await startWorker(around, registered))
+      const publish = (event: string) => this.#intake.publish([event], {})
+      this.#workers.push(startDispatcher(around, this.app, this.#parts.consumers, publish))
     })
     return this.#consuming
   }
@@ -95,6 +103,14 @@ export class Engine {
    */
   publish(events: Iterable<CloudEvent | string>, options: WaitOptions = {}): Promise<EventResult[]> {
     return this.#call(() => this.#intake.publish(events, options))
+  }
+
+  /**
+   * Publishes the events if, and only if, your transaction on `client` commits. On a `version` stream
+   * each gets its key's next version, and that key's other producers wait until the transaction ends.
+   */
+  publishWithin(client: ProducerClient, events: Iterable<ProducedEvent>): Promise<Produced[]> {
+    return this.#call(() => produce(this.app, client, events))
   }
 
   /** What has become of an event, or undefined if it was never stored. */
@@ -110,7 +126,7 @@ export class Engine {
   /** Waits until all that was acknowledged before this call has left the lag, and says whether it has. */
   catchUp({ waitMs = 30_000, signal }: WaitOptions = {}): Promise<boolean> {
     return this.#call(async () => {
-      const condition = await caughtUp(this.#store, this.#log, this.#parts.consumers)
+      const condition = await caughtUp(this.#store, this.#log, this.app, this.#parts.consumers)
       return this.#progress.until(condition, { waitMs, signal })
     })
   }
@@ -148,7 +164,7 @@ export class Engine {
   }
 
   status(): Promise<Status> {
-    return this.#call(() => readStatus(this.#store, this.#log, this.#parts.consumers))
+    return this.#call(() => readStatus(this.#store, this.#log, this.app, this.#parts.consumers))
   }
 
   /** Resolves if the store and the log can be used now, and rejects with the reason if not. */

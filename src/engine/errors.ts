@@ -6,6 +6,7 @@ export type ErrorCode =
   | 'invalid-option'
   | 'malformed-json'
   | 'invalid-event'
+  | 'invalid-effect'
   | 'unsupported-media-type'
   | 'limit-exceeded'
   | 'overloaded'
@@ -28,6 +29,9 @@ export type ErrorCode =
   | 'not-parked'
   | 'no-loss'
   | 'wrong-action'
+  | 'unknown-replay'
+  | 'replay-failed'
+  | 'no-intake'
   | 'engine-stopped'
 
 /** The event, and the field of it, that an error is about. */

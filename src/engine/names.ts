@@ -1,11 +1,11 @@
 import { EvenkeelError } from './errors.js'
 
 /** Names become parts of schema and topic names, so they keep to what both allow. */
-export function checkName(kind: 'stream' | 'consumer', name: string): void {
+export function checkName(kind: 'a stream' | 'a consumer' | 'an effect', name: string): void {
   if (typeof name === 'string' && name.length <= 40 && /^[a-z][a-z0-9]*([-_][a-z0-9]+)*$/.test(name)) return
   throw new EvenkeelError(
     'invalid-definition',
-    `${JSON.stringify(name)} cannot name a ${kind}. Use up to 40 lower-case letters and digits, with single - or _ between words.`,
+    `${JSON.stringify(name)} cannot name ${kind}. Use up to 40 lower-case letters and digits, with single - or _ between words.`,
   )
 }
 

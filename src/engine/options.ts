@@ -28,3 +28,8 @@ export function checkChoice(name: string, value: string, choices: readonly strin
     `${name} must be one of ${choices.join(', ')}, found ${quote(value)}.`,
   )
 }
+
+export function checkWholeNumber(name: string, value: number, most: number, invalid: Invalid): void {
+  if (Number.isInteger(value) && value >= 1 && value <= most) return
+  throw invalid(`must have a ${name} from 1 to ${most.toLocaleString('en')}`)
+}

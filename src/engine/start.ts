@@ -1,9 +1,11 @@
 import type pg from 'pg'
-import type { App } from './app.js'
+import { type App, withEffects } from './app.js'
 import { findOthers, type Registered, register } from './consumer/registration.js'
 import type { Database } from './database/database.js'
 import { borrowPool, openPostgresql } from './database/postgresql.js'
 import { migrateEngine, setUp } from './database/store.js'
+import type { EffectDefinitions } from './effects/effect.js'
+import { wantEffects } from './effects/outbox.js'
 import { Engine } from './engine.js'
 import { EvenkeelError } from './errors.js'
 import { type KafkaOptions, readKafkaOptions } from './kafka/options.js'
@@ -39,7 +41,9 @@ export type EngineOptions = StoreOptions & {
   moveLog?: boolean
   /** True lets a consumer that takes over from a group go on from the later of that group's offsets and its own. */
   passOver?: boolean
-  /** False leaves the consumers to other processes, or to a later `engine.consume()`. */
+  /** Delivers these of the app's effects, in place of what the app says. */
+  effects?: EffectDefinitions
+  /** False leaves the consumers and the dispatcher to other processes, or to a later `engine.consume()`. */
   consume?: boolean
   /** False refuses a store that needs migrating, or moving to Kafka. An empty one is set up either way. */
   upgrade?: boolean
@@ -58,6 +62,7 @@ const OPTIONS = [
   'kafka',
   'moveLog',
   'passOver',
+  'effects',
   'consume',
   'upgrade',
   'share',
@@ -66,12 +71,13 @@ const OPTIONS = [
 ]
 
 /** Opens the store, migrates it, and starts the app's consumers. */
-export async function startEngine(app: App, options: EngineOptions): Promise<Engine> {
+export async function startEngine(defined: App, options: EngineOptions): Promise<Engine> {
   const { consume = true, upgrade = true, share = true, leaseMs = 10_000, logger = defaultLogger() } = options
   checkOptions(options, OPTIONS, (problem) => new EvenkeelError('invalid-option', `startEngine ${problem}.`))
   if (!(leaseMs >= 500 && leaseMs <= 3_600_000)) {
     throw new EvenkeelError('invalid-option', `leaseMs must be from 500 to 3,600,000, found ${leaseMs}.`)
   }
+  const app = withEffects(defined, options.effects ?? {})
   const kafka = options.kafka === undefined ? undefined : readKafkaOptions(options.kafka)
   const database = await openDatabase(options, logger)
   let engine: Engine | undefined
@@ -80,7 +86,7 @@ export async function startEngine(app: App, options: EngineOptions): Promise<Eng
     const otherConsumers = await setUp(database, (sql) => findOthers(sql, app.consumers, share))
     const consumers: Registered[] = []
     for (const consumer of app.consumers) {
-      const done = await setUp(database, (sql) => register(sql, consumer, upgrade))
+      const done = await setUp(database, (sql) => register(sql, app, consumer, upgrade))
       consumers.push(done.registered)
       migrated.push(...done.migrated)
     }
@@ -90,6 +96,7 @@ export async function startEngine(app: App, options: EngineOptions): Promise<Eng
     const openLog = kafka
       ? await (await import('./kafka/prepare.js')).prepareKafkaLog(kafka, setting)
       : await preparePostgresqlLog(setting)
+    await setUp(database, (sql) => wantEffects(sql, app))
     engine = new Engine({ app, database, consumers, migrated, otherConsumers, logger, openLog })
     if (consume) await engine.consume()
     return engine

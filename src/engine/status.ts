@@ -1,11 +1,13 @@
 import type { RaisedAlert } from './alerts/alert.js'
 import { engineAlerts, ownAlerts, stallAlerts } from './alerts/current.js'
+import type { App } from './app.js'
 import type { Mode } from './consumer/consumer.js'
 import { type Finding, readFindings } from './consumer/findings.js'
 import { readPositions } from './consumer/positions.js'
 import type { Registered } from './consumer/registration.js'
 import { onlyRow, type Sql } from './database/database.js'
 import type { Store } from './database/store.js'
+import { countEffects, type EffectCounts, effectAlerts, readPublishing } from './effects/listing.js'
 import { readMembers } from './log/lease.js'
 import { type Log, offsetsOf } from './log/log.js'
 import type { ParkingReason } from './parking/queue.js'
@@ -45,7 +47,7 @@ export interface Status {
   store: 'embedded' | 'postgresql'
   /** Where events wait for their consumers. `postgresql` is the store itself, also an embedded one. */
   log: Log['kind']
-  /** 0 when all that was acknowledged is settled, or parked for a reason other than `throttled`. */
+  /** 0 when all that was acknowledged, and every event that it published, is settled or parked for a reason other than `throttled`. */
   lag: number
   /** Parked keys, whatever the reason. */
   parked: number
@@ -53,59 +55,76 @@ export interface Status {
   /** The ten keys with the most events handled lately or throttled. */
   hotKeys: HotKey[]
   consumers: ConsumerStatus[]
+  effects: EffectCounts[]
 }
 
-export async function readStatus(store: Store, log: Log, consumers: readonly Registered[]): Promise<Status> {
-  // Positions before ends and before queues, so that lag is never understated.
+export async function readStatus(
+  store: Store,
+  log: Log,
+  app: App,
+  consumers: readonly Registered[],
+): Promise<Status> {
+  // In the order in which an event passes them, and then what it publishes, so that lag is never understated.
   const positions = await store.transaction((sql) => readPositions(sql, consumers))
+  const states = []
+  for (const registered of consumers) states.push(await readState(store, registered))
+  const outbox = await store.transaction(async (sql) => ({
+    publishing: await readPublishing(sql, app, consumers),
+    counts: await countEffects(sql),
+    alerts: await effectAlerts(sql),
+  }))
   const ends = await log.ends()
 
-  const status: Status = {
-    store: store.kind,
-    log: log.kind,
-    lag: 0,
-    parked: 0,
-    alerts: [],
-    hotKeys: [],
-    consumers: [],
-  }
-  for (const registered of consumers) {
-    const { id, name, consumer, streams } = registered
-    const { members, queues, counts, findings, alerts, hotKeys } = await store.transaction(
-      async (sql) => ({
-        members: await readMembers(sql, name),
-        queues: await countQueues(sql, registered),
-        counts: await readCounts(sql, id),
-        findings: consumer.mode === 'enforce' ? [] : await readFindings(sql, id),
-        alerts: await engineAlerts(sql, registered),
-        hotKeys: await readHotKeys(sql, id),
-      }),
-      { readOnly: true, snapshot: true },
-    )
-    const { throttledEvents, ...parked } = queues
+  const statuses = states.map(({ registered: { id, streams }, status }) => {
     const read = offsetsOf(positions.filter(({ consumerId }) => consumerId === id))
     // A position beyond the end has to go back, since the broker has lost records. How far is not known yet.
     const lag = ends
       .filter(({ stream }) => streams.includes(stream))
-      .reduce((sum, end) => sum + (read(end) > end.offset ? 1 : end.offset - read(end)), throttledEvents)
-
-    status.lag += lag
-    status.parked += parked.gap + parked.reset + parked.failed + parked.throttled
-    for (const alert of [...stallAlerts(members), ...alerts, ...(await ownAlerts(store, registered))])
-      status.alerts.push({ consumer: name, ...alert })
-    for (const hot of hotKeys) status.hotKeys.push({ consumer: name, ...hot })
-    status.consumers.push({
-      name,
-      mode: consumer.mode,
-      lag,
-      workers: members.length,
-      ...counts,
-      parked,
-      findings,
-    })
+      .reduce((sum, end) => sum + (read(end) > end.offset ? 1 : end.offset - read(end)), status.lag)
+    return { ...status, lag }
+  })
+  return {
+    store: store.kind,
+    log: log.kind,
+    lag: statuses.reduce((sum, { lag }) => sum + lag, outbox.publishing.waiting),
+    parked: statuses.flatMap(({ parked }) => Object.values(parked)).reduce((sum, count) => sum + count, 0),
+    alerts: [...states.flatMap(({ alerts }) => alerts), ...outbox.alerts],
+    hotKeys: states
+      .flatMap(({ hotKeys }) => hotKeys)
+      .sort((a, b) => b.handled + b.waiting - a.handled - a.waiting)
+      .slice(0, HOTTEST_KEYS),
+    consumers: statuses,
+    effects: outbox.counts,
   }
-  status.hotKeys.sort((a, b) => b.handled + b.waiting - a.handled - a.waiting).splice(HOTTEST_KEYS)
-  return status
+}
+
+interface State extends Pick<Status, 'alerts' | 'hotKeys'> {
+  registered: Registered
+  /** Its lag is as yet only what is throttled. */
+  status: ConsumerStatus
+}
+
+async function readState(store: Store, registered: Registered): Promise<State> {
+  const { id, name, consumer } = registered
+  const { members, queues, counts, findings, alerts, hotKeys } = await store.transaction(
+    async (sql) => ({
+      members: await readMembers(sql, name),
+      queues: await countQueues(sql, registered),
+      counts: await readCounts(sql, id),
+      findings: consumer.mode === 'enforce' ? [] : await readFindings(sql, id),
+      alerts: await engineAlerts(sql, registered),
+      hotKeys: await readHotKeys(sql, id),
+    }),
+    { readOnly: true, snapshot: true },
+  )
+  const { throttledEvents: lag, ...parked } = queues
+  const raised = [...stallAlerts(members), ...alerts, ...(await ownAlerts(store, registered))]
+  return {
+    registered,
+    status: { name, mode: consumer.mode, lag, workers: members.length, ...counts, parked, findings },
+    alerts: raised.map((alert) => ({ consumer: name, ...alert })),
+    hotKeys: hotKeys.map((hot) => ({ consumer: name, ...hot })),
+  }
 }
 
 async function readCounts(sql: Sql, consumerId: number): Promise<Counts> {

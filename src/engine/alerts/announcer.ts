@@ -1,6 +1,8 @@
-import type { App } from '../app.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
+import { Declarations } from '../effects/declarations.js'
+import { type EffectTrouble, failedEffectsAlert } from '../effects/listing.js'
+import { queueEffects } from '../effects/outbox.js'
 import { messageOf } from '../errors.js'
 import { groupBy } from '../group-by.js'
 import { describeQueues, type QueueId } from '../parking/listing.js'
@@ -24,25 +26,30 @@ const AGAIN_AFTER_MICROS = 60e6
 /**
  * Tells the log and the app of each new alert, at least once. A row is claimed by putting its alert
  * off for a minute, and marked only when it has been told, so a crash or a failing callback repeats it.
+ * The effects that the app declares are queued with the mark, and so not repeated.
  */
-export function announcer(
-  { store, logger }: Surroundings,
-  registered: Registered,
-  onAlert: App['onAlert'],
-): Round {
-  const { id, name: consumer } = registered
+export function announcer({ store, logger }: Surroundings, registered: Registered): Round {
+  const { id, name: consumer, app } = registered
   return async () => {
     const { alerts, until } = await store.transaction((sql) => claim(sql, registered))
+    const declarations = new Declarations(app, consumer)
+    const { effect, publish } = declarations
     const telling = alerts.map(({ message, ...alert }) => {
       logger.error({ consumer, ...alert }, message)
       return within(registered.consumer.timeoutMs, 'onAlert', () =>
-        onAlert?.({ consumer, ...alert, message }),
+        app.onAlert?.({ consumer, ...alert, message }, { effect, publish }),
       )
     })
-    const failed = (await Promise.allSettled(telling)).find((answer) => answer.status === 'rejected')
-    if (failed)
-      logger.error({ consumer, error: messageOf(failed.reason) }, 'onAlert failed, and will be called again')
-    else if (alerts.length > 0) await store.transaction((sql) => markTold(sql, id, until))
+    await Promise.allSettled(telling)
+    const failure = await Promise.all([...telling, declarations.check()]).then(() => undefined, messageOf)
+    if (failure !== undefined)
+      logger.error({ consumer, error: failure }, 'onAlert failed, and will be called again')
+    else if (alerts.length > 0) {
+      await store.transaction(async (sql) => {
+        await queueEffects(sql, app, id, declarations.of() ?? [])
+        await markTold(sql, id, until)
+      })
+    }
     return 2 * POLL_MS
   }
 }
@@ -77,12 +84,15 @@ async function claim(
     const latest = alike.reduce((a, b) => (b.number > a.number ? b : a))
     alerts.push(setAsideAlert({ ...latest, count: alike.length }, 'since the last alert'))
   }
+  const effects = await putOff<EffectTrouble>('effects', 'name, business_key as "businessKey", error')
+  for (const alike of groupBy(effects, ({ name }) => name).values())
+    alerts.push(failedEffectsAlert({ ...(alike[0] as EffectTrouble), count: alike.length }))
   return { alerts, until }
 }
 
 /** A queue that is locked is having its turn, and waiting for it here could deadlock. It may be told twice. */
 async function markTold(sql: Sql, consumerId: number, until: number): Promise<void> {
-  for (const table of ['queues', 'set_aside', 'losses']) {
+  for (const table of ['queues', 'set_aside', 'losses', 'effects']) {
     await sql.query(
       `update evenkeel.${table} set alert_micros = null where ctid = any(array(
          select ctid from evenkeel.${table} where consumer_id = $1 and alert_micros = $2 for update skip locked

@@ -6,6 +6,7 @@ import { within } from '../within.js'
 import { type Consumer, hasHandler } from './consumer.js'
 import { callHandler, type Failed, type Handled } from './handler.js'
 import type { Pending } from './pending.js'
+import type { Registered } from './registration.js'
 import type { Trial } from './trial.js'
 
 /** Batches are sized for 100 ms. One that proves far slower leaves the rest to the keys' queues. */
@@ -26,10 +27,11 @@ interface FailedPart extends Failed {
  */
 export async function applyEvents(
   sql: Sql,
-  consumer: Consumer,
+  registered: Registered,
   events: readonly Pending[],
   trial: Trial,
 ): Promise<Map<Pending, Handled>> {
+  const { consumer } = registered
   const checked = new Map<Pending, Event>()
   await checkData(consumer, events, checked, trial)
   if (!hasHandler(consumer)) return new Map(events.map((event) => [event, { refusal: undefined, ms: 0 }]))
@@ -43,7 +45,7 @@ export async function applyEvents(
     for (const suspects of consumer.handleBatch ? [part] : part.map((event) => [event])) {
       trial.suspect(suspects, handled.size + outcomes.length)
       const result = await callHandler(
-        consumer,
+        registered,
         suspects.map((event) => checked.get(event) as Event),
         sql,
       )

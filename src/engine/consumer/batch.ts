@@ -50,7 +50,7 @@ export async function settleBatch(
     const offered = planned.filter(({ ignored, key }) => !ignored && !isHot?.(key))
 
     const started = performance.now()
-    const handled = await applyEvents(sql, consumer, offered, trial)
+    const handled = await applyEvents(sql, registered, offered, trial)
     const handlerMs = performance.now() - started
 
     const conclusion = conclude(work.turns, handled, trial.failures)

@@ -2,17 +2,18 @@ import type pg from 'pg'
 import type { Alert } from '../alerts/alert.js'
 import type { Sql } from '../database/database.js'
 import { checkMigrations, type Migration } from '../database/migration-files.js'
+import type { Declare } from '../effects/declarations.js'
 import { EvenkeelError } from '../errors.js'
 import type { Event } from '../event/event.js'
 import type { EventOf, Stream } from '../event/stream.js'
 import { quote } from '../event/text.js'
 import { checkName } from '../names.js'
-import { checkFunctions, checkOptions } from '../options.js'
+import { checkFunctions, checkOptions, checkWholeNumber } from '../options.js'
 import { completeRetryPolicy, type RetryPolicy } from '../parking/retry-policy.js'
 import type { Refusal } from './outcome.js'
 import { checkStart, isGroupId, type Start } from './start.js'
 
-export interface HandlerContext {
+export interface HandlerContext extends Declare {
   /** The batch's transaction. What it writes commits with the inbox, or not at all. */
   readonly sql: Sql
   /** The same transaction for a query builder, such as Drizzle or Kysely. */
@@ -107,7 +108,7 @@ export function defineConsumer<const Streams extends readonly Stream[], const Ig
   const { name, streams, mode = 'enforce', ignore = [], migrations, timeoutMs = 10_000 } = definition
   const invalid = (problem: string) => new EvenkeelError('invalid-definition', `Consumer ${name} ${problem}.`)
 
-  checkName('consumer', name)
+  checkName('a consumer', name)
   checkOptions(definition, OPTIONS, invalid)
   const { handle, handleBatch, alerts } = definition
   checkFunctions({ handle, handleBatch, alerts }, invalid)
@@ -118,9 +119,7 @@ export function defineConsumer<const Streams extends readonly Stream[], const Ig
   if (handlers > 1 || (handlers === 0 && mode !== 'observe'))
     throw invalid('needs either handle or handleBatch')
   if (!Array.isArray(ignore)) throw invalid('needs a list of event types as ignore')
-  if (!Number.isInteger(timeoutMs) || timeoutMs < 1 || timeoutMs > 3_600_000) {
-    throw invalid('must have a timeoutMs from 1 to 3,600,000')
-  }
+  checkWholeNumber('timeoutMs', timeoutMs, 3_600_000, invalid)
   if (definition.group !== undefined && !isGroupId(definition.group))
     throw invalid(`needs a group id of up to 249 characters without spaces, found ${quote(definition.group)}`)
   checkStart(definition.start, invalid)

@@ -1,10 +1,9 @@
 import type { Sql } from '../database/database.js'
 import { misuse, sqlOf } from '../database/sql.js'
-import type { HandlerContext } from './consumer.js'
 
 /** A transaction, lent for one call of a handler. */
 export class Loan {
-  readonly context: HandlerContext
+  readonly sql: Sql
   /** The error of the last statement, if that failed. */
   lastError: unknown
   #state: 'open' | 'ended' | 'abandoned' = 'open'
@@ -12,7 +11,7 @@ export class Loan {
   #last: Promise<unknown> | undefined
 
   constructor({ client }: Sql) {
-    const sql = sqlOf((statement) => {
+    this.sql = sqlOf((statement) => {
       if (this.#state !== 'open') {
         return Promise.reject(
           misuse('This call of the handler has ended. Await every statement before returning.'),
@@ -27,7 +26,6 @@ export class Loan {
       // Code that nobody awaits has nobody to catch its error, which would end the process. It is left waiting.
       return this.#last.then(() => (this.#state === 'abandoned' ? new Promise<never>(() => {}) : result))
     })
-    this.context = { sql, client: sql.client }
   }
 
   /** For a handler that has returned. Throws unless its writes are all made. */

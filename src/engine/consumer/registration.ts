@@ -1,4 +1,5 @@
 import pg from 'pg'
+import type { App } from '../app.js'
 import { onlyRow, type Sql } from '../database/database.js'
 import { pendingMigrations, runMigrations } from '../database/migrate.js'
 import type { Scope } from '../database/store.js'
@@ -10,6 +11,7 @@ import { attachViews, detachViews } from './views.js'
 
 /** A consumer as a store knows it. */
 export interface Registered extends Scope {
+  app: App
   consumer: Consumer
   streams: readonly string[]
   /** Tells it from a consumer of the same name in another store. */
@@ -48,6 +50,7 @@ export async function findOthers(
 /** Makes the store ready for a consumer, and names the migrations that it ran. */
 export async function register(
   sql: Sql,
+  app: App,
   consumer: Consumer,
   mayUpgrade: boolean,
 ): Promise<{ registered: Registered; migrated: string[] }> {
@@ -80,7 +83,7 @@ export async function register(
     await attachViews(sql, viewSchema, target.schema)
   }
   return {
-    registered: { id, token, name, version: migrations.length, consumer, streams },
+    registered: { id, token, name, version: migrations.length, app, consumer, streams },
     migrated: pending.map((migration) => `${name} ${migration.number} ${migration.name}`),
   }
 }

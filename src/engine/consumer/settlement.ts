@@ -1,4 +1,5 @@
 import type { Sql } from '../database/database.js'
+import { queueEffects } from '../effects/outbox.js'
 import type { Queue } from '../parking/queue.js'
 import { changeQueues } from '../parking/queues.js'
 import { addWaiting, markEarly, removeWaiting } from '../parking/waiting.js'
@@ -67,6 +68,13 @@ export async function writeSettlement(
     applied.flatMap(({ stream, key, version, fingerprint }) =>
       version ? [{ stream: stream.name, key, version, fingerprint }] : [],
     ),
+  )
+
+  await queueEffects(
+    sql,
+    registered.app,
+    id,
+    applied.flatMap((event) => handled.get(event)?.effects ?? []),
   )
 
   const entries = applied.map((event) => {

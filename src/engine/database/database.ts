@@ -22,9 +22,10 @@ export interface TransactionOptions {
 
 /**
  * Something that a sleeping loop, in this process or another, would like to know soon: a stream has
- * new events in the PostgreSQL log, a consumer has parked events that are due, any has moved on, or the workers changed.
+ * new events in the PostgreSQL log, a consumer has parked events that are due, any has moved on, the workers
+ * changed, or effects are due.
  */
-export type Hint = `appended:${string}` | `due:${string}` | 'advanced' | 'members'
+export type Hint = `appended:${string}` | `due:${string}` | 'advanced' | 'members' | 'effects'
 
 /** Hints may be lost, so whoever listens for one also polls. */
 export interface Hints {

@@ -13,14 +13,15 @@ export interface CloudEvent extends EventIdentity {
 }
 
 export function toJson(event: Partial<CloudEvent>): string {
-  return JSON.stringify(
-    { specversion: '1.0', ...event },
-    function (this: Record<string, unknown>, name, value: unknown) {
-      // JSON would turn these into null without a word.
-      const original = this[name]
-      if ((typeof original === 'number' || original instanceof Date) && !Number.isFinite(Number(original)))
-        throw invalidField(name, `is ${original}, which JSON cannot hold`)
-      return typeof value === 'bigint' ? String(value) : value
-    },
-  )
+  return exactJson({ specversion: '1.0', ...event }) as string
+}
+
+/** As `JSON.stringify`, but a bigint becomes a string, and what would turn into null without a word throws. */
+export function exactJson(given: unknown): string | undefined {
+  return JSON.stringify(given, function (this: Record<string, unknown>, name, value: unknown) {
+    const original = this[name]
+    if ((typeof original === 'number' || original instanceof Date) && !Number.isFinite(Number(original)))
+      throw invalidField(name, `is ${original}, which JSON cannot hold`)
+    return typeof value === 'bigint' ? String(value) : value
+  })
 }

@@ -82,7 +82,7 @@ export function defineStream<Schemas extends EventSchemas>(
   const { name, events, upcasters, requireTime = [], normalizeKey = String, partitions = 16 } = definition
   const invalid: Invalid = (problem) => new EvenkeelError('invalid-definition', `Stream ${name} ${problem}.`)
 
-  checkName('stream', name)
+  checkName('a stream', name)
   const order = readOrdering(definition, invalid)
   const { topic, decode } = definition
   checkFunctions({ normalizeKey, decode }, invalid)

@@ -63,7 +63,7 @@ export async function acceptEvents(
   return accepted
 }
 
-function withinCount<T>(events: Iterable<T>): T[] {
+export function withinCount<T>(events: Iterable<T>): T[] {
   const list: T[] = []
   for (const event of events) {
     if (list.push(event) > limits.requestEvents) {

@@ -1,12 +1,46 @@
+import type { App } from '../app.js'
 import { readPositions, type StoredPosition } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
 import { onlyRow, type Sql } from '../database/database.js'
 import type { Store } from '../database/store.js'
+import { readPublishing } from '../effects/listing.js'
 import { type Log, partitionName } from '../log/log.js'
 import { type Condition, passing } from './progress.js'
 
+/** What an event caused cannot be told from later traffic, so under traffic the wait follows this many steps of it. */
+const LONGEST_CHAIN = 8
+
+/** The condition that all that is acknowledged now has left the lag, with the events that it publishes in turn. */
+export async function caughtUp(
+  store: Store,
+  log: Log,
+  app: App,
+  consumers: readonly Registered[],
+): Promise<Condition> {
+  const publishing = () => store.transaction((sql) => readPublishing(sql, app, consumers))
+  let steps = 0
+  let before = await publishing()
+  let drained = before.last === null ? await logDrained(store, log, consumers) : undefined
+
+  const condition: Condition = async (slowest) => {
+    if (!drained) {
+      const now = await publishing()
+      if (now.first !== null && now.first <= (before.last ?? 0)) return false
+      before = now
+      drained = await logDrained(store, log, consumers)
+    }
+    if (!(await drained(slowest))) return false
+    const now = await publishing()
+    if ((now.waiting === 0 && now.delivered === before.delivered) || ++steps === LONGEST_CHAIN) return true
+    before = now
+    drained = undefined
+    return condition(slowest)
+  }
+  return condition
+}
+
 /** The condition that all that the log holds now is read, and that none of it is still throttled. Later events do not count. */
-export async function caughtUp(store: Store, log: Log, consumers: readonly Registered[]): Promise<Condition> {
+async function logDrained(store: Store, log: Log, consumers: readonly Registered[]): Promise<Condition> {
   const positions = () => store.transaction((sql) => readPositions(sql, consumers))
   const before = await positions()
   const ends = await log.ends()

@@ -61,7 +61,8 @@ export class Intake {
     const unreadFrom = await this.#progress.slowest()
     const [entries = []] = await this.#entriesOf([identity])
     // An inbox does not say which stream an event came by, so every stream that lacks an answer is searched.
-    const open = this.#app.streams.map(({ name }) => name).filter((stream) => !this.#answers(stream, entries))
+    const read = new Set(this.#consumers.flatMap(({ streams }) => streams))
+    const open = [...read].filter((stream) => !this.#answers(stream, entries))
     const unread = await this.#log.holds(identity, open, unreadFrom).catch((error: unknown) => {
       // What the inbox knows is still worth telling while the log cannot be searched.
       if (entries.length === 0) throw error
@@ -132,6 +133,6 @@ export class Intake {
           ? { status: 'conflict', reason: 'identity-reused' }
           : entry
       })
-    return answers.every((answer) => answer !== undefined) ? answers : undefined
+    return answers.length > 0 && answers.every((answer) => answer !== undefined) ? answers : undefined
   }
 }

@@ -1,6 +1,6 @@
 import { checkOptions, type Invalid } from '../options.js'
 
-/** How often a failing event is tried before it is left for an operator. */
+/** How often a failing event or effect is tried before it is left for an operator. The defaults here are an event's. */
 export interface RetryPolicy {
   /** The first call included. Default 10. */
   attempts: number
@@ -12,9 +12,13 @@ export interface RetryPolicy {
 
 const DEFAULTS: RetryPolicy = { attempts: 10, firstPauseMs: 500, longestPauseMs: 60_000 }
 
-export function completeRetryPolicy(given: Partial<RetryPolicy>, invalid: Invalid): RetryPolicy {
+export function completeRetryPolicy(
+  given: Partial<RetryPolicy>,
+  invalid: Invalid,
+  defaults = DEFAULTS,
+): RetryPolicy {
   checkOptions(given, Object.keys(DEFAULTS), invalid, 'retry')
-  const policy = { ...DEFAULTS }
+  const policy = { ...defaults }
   for (const [name, value] of Object.entries(given)) {
     if (value === undefined) continue
     if (!Number.isInteger(value) || value < 1 || value > 1e9)

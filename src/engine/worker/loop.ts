@@ -18,21 +18,27 @@ export interface Surroundings {
 /** One step of a loop. It resolves with how long the loop may rest, unless its bell rings. */
 export type Round = () => Promise<number>
 
+export interface Loop {
+  /** What the log calls it. */
+  job: 'consumer' | 'dispatcher' | 'replay'
+  consumer?: string
+  bell: Bell
+  logger: Logger
+  stop: AbortSignal
+}
+
 /** Runs round after round until it is stopped. It waits out an outage, however long, and resumes by itself. */
-export async function keepGoing(
-  round: Round,
-  { consumer, bell, logger, stop }: { consumer: string; bell: Bell; logger: Logger; stop: AbortSignal },
-): Promise<void> {
+export async function keepGoing(round: Round, { job, consumer, bell, logger, stop }: Loop): Promise<void> {
   for (let outages = 0; !stop.aborted; ) {
     try {
       const restMs = await round()
-      if (outages > 0) logger.info({ consumer }, 'The consumer has resumed')
+      if (outages > 0) logger.info({ consumer }, `The ${job} has resumed`)
       outages = 0
       if (restMs > 0) await bell.wait(restMs)
     } catch (error) {
       if (isFatal(error)) return
       if (outages++ % 30 === 0)
-        logger.error({ consumer, error: messageOf(error) }, 'The consumer is waiting to resume')
+        logger.error({ consumer, error: messageOf(error) }, `The ${job} is waiting to resume`)
       await sleep(pauseMs(outages, AFTER_OUTAGE), undefined, { signal: stop }).catch(() => {})
     }
   }

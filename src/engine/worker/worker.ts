@@ -1,5 +1,4 @@
 import { announcer } from '../alerts/announcer.js'
-import type { App } from '../app.js'
 import { Bell } from '../bell.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Hint } from '../database/database.js'
@@ -20,11 +19,7 @@ export interface Worker {
  * Starts this process's work for one consumer. Each job has a loop of its own, so that a retry that
  * hangs holds up neither the log nor the throttled keys, and a slow callback holds up no batch.
  */
-export async function startWorker(
-  around: Surroundings,
-  registered: Registered,
-  { onAlert }: App,
-): Promise<Worker> {
+export async function startWorker(around: Surroundings, registered: Registered): Promise<Worker> {
   const { store, log, logger } = around
   const { name } = registered
   // Again and again, since a process that still enforces may park more until it is replaced.
@@ -44,7 +39,7 @@ export async function startWorker(
   async function run(round: Round, wokenBy: Hint[] = [], bell = new Bell()): Promise<void> {
     bells.push(bell)
     const listening = wokenBy.map((hint) => store.hints.listen(hint, bell.ring))
-    await keepGoing(round, { consumer: name, bell, logger, stop: stopping.signal })
+    await keepGoing(round, { job: 'consumer', consumer: name, bell, logger, stop: stopping.signal })
     for (const stopListening of listening) stopListening()
   }
 
@@ -61,7 +56,7 @@ export async function startWorker(
     run(queueLane(around, registered, 'throttled'), [`due:${name}`]),
     run(queueLane(around, registered, 'failed'), [`due:${name}`]),
     run(release),
-    run(announcer(around, registered, onAlert)),
+    run(announcer(around, registered)),
     ...[...askers(around, registered), ...skippers(around, registered)].map((round) => run(round)),
   ]
 

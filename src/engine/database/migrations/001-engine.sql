@@ -259,8 +259,54 @@ create table evenkeel.losses (
 );
 create unique index partition_waits_once on evenkeel.losses (consumer_id, stream, topic_id, partition) where waiting;
 
+-- The outbox. An effect leaves it when it is delivered.
+create table evenkeel.effects (
+  number            bigint generated always as identity primary key,
+  id                uuid not null,     -- in `business_keys`
+  since_micros      bigint not null,   -- when it was first due
+  due_micros        bigint,            -- when it may be tried, or when the claim of the try under way runs out
+  alert_micros      bigint,
+  version           bigint,            -- given to the event that is its payload
+  cancelled_micros  bigint,
+  consumer_id       integer not null,  -- 0 for a producer's
+  attempts          integer not null default 0,
+  ordered           boolean not null,  -- it has a place among the effects of its consumer, name and key
+  state             text not null default 'pending'
+                    constraint effect_state check (state in ('pending', 'sending', 'behind', 'failed', 'cancelled')),
+  name              text collate "C" not null,
+  key               text collate "C",
+  business_key      text not null,
+  payload           text not null,
+  error             text,
+  cancelled_by      text,
+  note              text,
+  constraint due_unless_waiting check ((due_micros is not null) = (state in ('pending', 'sending')))
+) with (autovacuum_vacuum_scale_factor = 0.02);
+create index on evenkeel.effects (name, due_micros, number) where due_micros is not null;
+create index on evenkeel.effects (name, key, consumer_id, number) where ordered;
+create index on evenkeel.effects (consumer_id, alert_micros) where alert_micros is not null;
+
+-- A hash of the name and business key of every effect that was ever queued.
+create table evenkeel.business_keys (id uuid primary key);
+
+-- The effects that some process has been started to deliver.
+create table evenkeel.effect_names (
+  delivered  bigint not null default 0,
+  wanted     boolean not null default true,
+  name       text collate "C" primary key
+) with (fillfactor = 20);
+
+-- The last version that was given to an event of each key.
+create table evenkeel.given_versions (
+  epoch    bigint not null,
+  last     bigint not null,
+  name     text collate "C" not null,  -- of the effect that publishes to the stream
+  subject  text collate "C" not null,
+  primary key (name, subject, epoch)
+) with (fillfactor = 80);
+
 -- Holds a schema's owner (0 is the engine) still until the transaction ends. Work shares this
--- lock, and a migration takes it alone.
+-- lock, and a migration takes it alone. Below 0 are setting up (-1) and the outbox (-2).
 create function evenkeel.hold(owner_id integer, alone boolean) returns void language plpgsql as $$
 begin
   if alone then

@@ -1,0 +1,138 @@
+// The dispatcher's side of the outbox. A lane is the ordered effects of one consumer, name and key.
+//
+// Whoever queues an effect takes no lock and looks at no other: it is simply due. A dispatcher then finds
+// it first in its lane, or puts it `behind`, where no later round has to look at it again. Only the end of
+// the first one brings it back. Those two steps must not cross, so all that changes an effect holds one lock.
+
+import type { Sql } from '../database/database.js'
+
+/** What a claim outlasts its try by, so that the outcome can be recorded before another process tries. */
+const MARGIN_MS = 5000
+
+export interface Claimed {
+  number: string
+  name: string
+  idempotencyKey: string
+  businessKey: string
+  key: string | null
+  payload: string
+  version: string | null
+  attempt: number
+  /** When the claim runs out, which also tells it from a later one. */
+  until: string
+}
+
+export interface Failure {
+  error: string
+  /** Undefined leaves it to an operator. */
+  pauseMs: number | undefined
+}
+
+export interface Tried {
+  claimed: Claimed
+  failure?: Failure
+}
+
+export interface Room {
+  name: string
+  /** How many more this process can have under way. */
+  free: number
+  timeoutMs: number
+}
+
+export interface Lane {
+  name: string
+  consumer_id: number
+  key: string | null
+}
+
+export async function lockOutbox(sql: Sql): Promise<void> {
+  await sql`select evenkeel.hold(-2, true)`
+}
+
+/** Claims what is due and first in its lane, and says whether it put any behind. It looks at `ahead` more than fit. */
+export async function claimDue(
+  sql: Sql,
+  consumerIds: readonly number[],
+  rooms: readonly Room[],
+  ahead: number,
+): Promise<{ claimed: Claimed[]; sorted: boolean }> {
+  const rows = await sql<Claimed & { behind: boolean }>`
+    with looked as (
+      select due.*, free, timeout_ms, row_number() over (partition by name, behind order by due_micros, number) as place
+      from unnest(
+        ${rooms.map(({ name }) => name)}::text[],
+        ${rooms.map(({ free }) => free)}::int[],
+        ${rooms.map(({ timeoutMs }) => timeoutMs)}::bigint[]
+      ) as room (wanted, free, timeout_ms),
+      lateral (
+        select ctid as tid, number, name, due_micros, ordered and number > (
+          select min(number) from evenkeel.effects first
+          where (first.name, first.key, first.consumer_id) = (e.name, e.key, e.consumer_id) and first.ordered
+        ) as behind
+        from evenkeel.effects e
+        where name = wanted and due_micros <= evenkeel.now_micros() and consumer_id = any(${consumerIds}::int[])
+        order by due_micros, number limit free + ${ahead}
+      ) due
+    )
+    update evenkeel.effects e
+    set state = case when behind then 'behind' else 'sending' end,
+        due_micros = case when not behind then evenkeel.now_micros() + (timeout_ms + ${MARGIN_MS}) * 1000 end,
+        attempts = attempts + (not behind)::int
+    from looked where e.ctid = tid and (behind or place <= free)
+    returning behind, e.number::text, e.name, replace(id::text, '-', '') as "idempotencyKey", business_key as "businessKey",
+              key, case when not behind then payload end as payload, version::text, attempts as attempt,
+              e.due_micros::text as until`
+  const claimed = rows.filter(({ behind }) => !behind)
+  return { claimed, sorted: claimed.length < rows.length }
+}
+
+/** A success counts even if its claim has run out. A failure then does not: another try has begun. */
+export async function recordTries(sql: Sql, tries: readonly Tried[]): Promise<void> {
+  const delivered = tries.filter(({ failure }) => !failure).map(({ claimed }) => claimed.number)
+  if (delivered.length > 0) {
+    const lanes = await sql<Lane>`
+      with gone as (
+        delete from evenkeel.effects where number = any(${delivered}::bigint[]) returning name, consumer_id, key
+      ), counted as (
+        update evenkeel.effect_names n set delivered = delivered + count
+        from (select name, count(*) from gone group by name) sums where n.name = sums.name
+      )
+      select * from gone`
+    await releaseLanes(sql, lanes)
+  }
+
+  const failed = tries.filter(({ failure }) => failure)
+  if (failed.length === 0) return
+  // An effect of `onAlert` has no key. Announcing its failure could queue another like it, without end.
+  await sql`
+    update evenkeel.effects e
+    set state = case when pause_ms is null then 'failed' else 'pending' end, error = try.error,
+        due_micros = evenkeel.now_micros() + (pause_ms * 1000)::bigint,
+        alert_micros = case when pause_ms is null and key is not null then evenkeel.now_micros() end
+    from unnest(
+      ${failed.map(({ claimed }) => claimed.number)}::bigint[],
+      ${failed.map(({ claimed }) => claimed.until)}::bigint[],
+      ${failed.map(({ failure }) => failure?.error)}::text[],
+      ${failed.map(({ failure }) => failure?.pauseMs)}::float8[]
+    ) as try (number, until, error, pause_ms)
+    where e.number = try.number and state = 'sending' and due_micros = until`
+}
+
+/** Makes due whichever effect is now first in each lane, if it was behind. */
+export async function releaseLanes(sql: Sql, lanes: readonly Lane[]): Promise<void> {
+  await sql`
+    update evenkeel.effects set state = 'pending', due_micros = evenkeel.now_micros()
+    where state = 'behind' and ctid = any(array(
+      select first.ctid from unnest(
+        ${lanes.map(({ name }) => name)}::text[],
+        ${lanes.map(({ key }) => key)}::text[],
+        ${lanes.map(({ consumer_id }) => consumer_id)}::int[]
+      ) as lane (name, key, consumer_id),
+      lateral (
+        select ctid from evenkeel.effects e
+        where (e.name, e.key, e.consumer_id) = (lane.name, lane.key, lane.consumer_id) and ordered
+        order by number limit 1
+      ) first
+    ))`
+}

@@ -1,0 +1,90 @@
+import type { App } from '../app.js'
+import type { Sql } from '../database/database.js'
+import { identityHash } from '../event/fingerprint.js'
+import { publicationName } from './publications.js'
+
+/** An effect on its way into the outbox. */
+export interface Declared {
+  name: string
+  businessKey: string
+  /** Whose order it keeps. */
+  key: string | null
+  /** As JSON. */
+  payload: string
+  atMicros?: number
+  /** For an event that is to be given the next version of this key. */
+  counter?: { key: string; epoch: bigint }
+}
+
+export interface Queued {
+  /** Its place among those given, from 0. */
+  index: number
+  version: string | null
+}
+
+/** The `consumer_id` of what a producer publishes. */
+export const PRODUCER = 0
+
+/**
+ * Queues each effect whose business key is new, and returns those. It is one statement, so no version
+ * is given out without its event, whatever a producer does about transactions.
+ */
+export async function queueEffects(
+  sql: Sql,
+  app: App,
+  consumerId: number,
+  effects: readonly Declared[],
+): Promise<Queued[]> {
+  if (effects.length === 0) return []
+  const optional = [...app.effects].flatMap(([name, effect]) => (effect ? [] : name))
+  // Keys and counters are taken in order, or two transactions could deadlock.
+  return sql<Queued>`
+    with offered as (
+      select distinct on (id) * from unnest(
+        ${effects.map(({ name, businessKey }) => identityHash({ source: name, id: businessKey }))}::uuid[],
+        ${effects.map(({ name }) => name)}::text[],
+        ${effects.map(({ businessKey }) => businessKey)}::text[],
+        ${effects.map(({ key }) => key)}::text[],
+        ${effects.map(({ payload }) => payload)}::text[],
+        ${effects.map(({ atMicros }) => atMicros)}::bigint[],
+        ${effects.map(({ counter }) => counter?.key)}::text[],
+        ${effects.map(({ counter }) => counter?.epoch.toString())}::bigint[]
+      ) with ordinality as given (id, name, business_key, key, payload, at_micros, subject, epoch, place)
+      where name <> all(${optional}::text[]) or name in (select name from evenkeel.effect_names where wanted)
+      order by id, place
+    ), claimed as (
+      insert into evenkeel.business_keys select id from offered order by id on conflict do nothing returning id
+    ), fresh as (
+      select * from offered where id in (select id from claimed)
+    ), counted as (
+      insert into evenkeel.given_versions as given (name, subject, epoch, last)
+      select name, subject, epoch, count(*) from fresh where subject is not null group by 1, 2, 3 order by 1, 2, 3
+      on conflict (name, subject, epoch) do update set last = given.last + excluded.last
+      returning *
+    ), versioned as (
+      select *, last + 1 - row_number() over (partition by name, subject, epoch order by place desc) as version
+      from fresh left join counted using (name, subject, epoch)
+    ), queued as (
+      insert into evenkeel.effects (consumer_id, id, name, business_key, key, payload, version, ordered, since_micros, due_micros)
+      select ${consumerId}::int, id, name, business_key, key, payload, version, key is not null and at_micros is null, due, due
+      from versioned, greatest(at_micros, evenkeel.now_micros()) as due
+      order by place
+    )
+    select place::int - 1 as index, version::text from versioned`
+}
+
+/** The effects that a process of this app delivers. */
+export function deliverableNames({ effects, streams }: App): string[] {
+  return [
+    ...[...effects].flatMap(([name, effect]) => (effect ? name : [])),
+    ...streams.map(({ name }) => publicationName(name)),
+  ]
+}
+
+/** Notes that the app delivers its effects. From then on they are queued by the processes that cannot, too. */
+export async function wantEffects(sql: Sql, app: App): Promise<void> {
+  await sql`
+    insert into evenkeel.effect_names (name) select unnest(${deliverableNames(app)}::text[])
+    except select name from evenkeel.effect_names where wanted
+    on conflict (name) do update set wanted = true`
+}

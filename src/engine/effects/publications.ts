@@ -1,0 +1,66 @@
+// Publishing an event is an effect, named after its stream. It is delivered by the ordinary intake.
+
+import type { App } from '../app.js'
+import { EvenkeelError, hasCode } from '../errors.js'
+import { type CloudEvent, toJson } from '../event/cloud-event.js'
+import { readEnvelope } from '../event/envelope.js'
+import { keyOf, unknownType } from '../event/reading.js'
+import { acceptEvents } from '../intake/accept.js'
+import { DeliveryError, type Effect } from './effect.js'
+import type { Declared } from './outbox.js'
+
+/** No effect of an app has a colon in its name. */
+export function publicationName(stream: string): string {
+  return `publish:${stream}`
+}
+
+export function isPublication(name: string): boolean {
+  return name.startsWith(publicationName(''))
+}
+
+export type Publication = Declared & { key: string }
+
+/** Its key is the event's own, and its payload the event, as yet without any version that it is to be given. */
+export function toPublication(app: App, event: CloudEvent, businessKey: string): Publication {
+  const stream = app.streamOfType.get(event.type)
+  if (!stream) throw unknownType(event.type, app.streamOfType.keys())
+  if (stream.decode) {
+    const message = `Stream ${stream.name} is read through a decoder, so only its topic's own producer can publish to it.`
+    throw new EvenkeelError('invalid-effect', message)
+  }
+  const payload = toJson({ ...event, aggregateversion: event.aggregateversion ?? undefined })
+  const { subject, epoch, version } = readEnvelope(JSON.parse(payload))
+  const key = keyOf(stream, subject)
+  const counter = stream.ordering === 'version' && version === undefined ? { key, epoch } : undefined
+  return { name: publicationName(stream.name), businessKey, key, payload, counter }
+}
+
+/** Throws for an event that intake would turn away, while its sender can still be told. */
+export function checkPublications(app: App, publications: readonly Publication[]): Promise<unknown> {
+  const longest = String(2n ** 63n - 1n)
+  const events = publications.map(({ payload, counter }) => withVersion(payload, counter ? longest : null))
+  return acceptEvents(app, 'postgresql', events)
+}
+
+export function withVersion(payload: string, version: string | null): string {
+  if (version === null) return payload
+  // An integer attribute of CloudEvents has 32 bits.
+  const written = Number(version) < 2 ** 31 ? version : `"${version}"`
+  return `{"aggregateversion":${written},${payload.slice(1)}`
+}
+
+/** An outage of the log is waited out, however long. Only an event that is no longer valid fails. */
+export function publisher(publish: (event: string) => Promise<unknown>): Effect {
+  return {
+    timeoutMs: 10_000,
+    // Those that are under way together share one append.
+    concurrency: 500,
+    retry: { attempts: Number.POSITIVE_INFINITY, firstPauseMs: 200, longestPauseMs: 5000 },
+    deliver: (event) =>
+      publish(event as string).catch((error: unknown) => {
+        throw hasCode(error, 'invalid-event', 'limit-exceeded')
+          ? new DeliveryError(error.message, { final: true })
+          : error
+      }),
+  }
+}

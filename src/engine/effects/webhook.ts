@@ -1,0 +1,63 @@
+import { Webhook } from 'standardwebhooks'
+import { EvenkeelError } from '../errors.js'
+import { checkOptions } from '../options.js'
+import { version } from '../version.js'
+import { retryAfterMs } from './backoff.js'
+import { DeliveryError, EFFECT_OPTIONS, type EffectDefinition, type EffectOptions } from './effect.js'
+
+export interface WebhookOptions extends EffectOptions {
+  url: string
+  /** The key that signs: `whsec_` and base64. */
+  secret: string
+  headers?: Record<string, string>
+}
+
+const GONE = 410
+
+/** An effect that posts its payload as JSON, signed as Standard Webhooks says. No error shows the URL, which may be a secret. */
+export function webhook(options: WebhookOptions): EffectDefinition<unknown> {
+  const invalid = (problem: string) => new EvenkeelError('invalid-option', `A webhook ${problem}.`)
+  checkOptions(options, ['url', 'secret', 'headers', ...EFFECT_OPTIONS], invalid)
+  const { url, secret, headers, ...trying } = options
+  const target = URL.parse(url)
+  if (!target || !/^https?:$/.test(target.protocol) || target.username || target.password)
+    throw invalid('needs a URL like https://example.com/hooks, with no user name or password')
+  let signer: Webhook
+  try {
+    signer = new Webhook(secret)
+  } catch {
+    throw invalid(
+      'needs a secret in base64, with or without whsec_ before it. To make one: openssl rand -base64 32',
+    )
+  }
+
+  return {
+    ...trying,
+    async deliver(payload, { idempotencyKey, signal }) {
+      const body = JSON.stringify(payload)
+      const now = new Date()
+      const response = await fetch(target, {
+        method: 'POST',
+        body,
+        signal,
+        // Following one would turn the POST into a GET, whose 200 would pass for a delivery.
+        redirect: 'manual',
+        headers: {
+          'user-agent': `evenkeel/${version}`,
+          ...headers,
+          'content-type': 'application/json',
+          'webhook-id': idempotencyKey,
+          'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+          'webhook-signature': signer.sign(idempotencyKey, now, body),
+        },
+      })
+      // The status is the whole answer, whatever becomes of the body.
+      response.body?.cancel().catch(() => {})
+      if (response.ok) return
+      throw new DeliveryError(`The receiver answered ${response.status}.`, {
+        final: response.status === GONE,
+        retryAfterMs: retryAfterMs(response.headers.get('retry-after'), Date.now()),
+      })
+    },
+  }
+}
