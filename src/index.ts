@@ -1,11 +1,14 @@
 export type { Alert, RaisedAlert } from './engine/alerts/alert.js'
 export { type App, type AppDefinition, defineApp } from './engine/app.js'
+export type { Audit, ConsumerAudit } from './engine/audit.js'
 export {
   type Consumer,
   type ConsumerDefinition,
   defineConsumer,
   type HandlerContext,
+  type Mismatch,
   type Mode,
+  type TableOptions,
 } from './engine/consumer/consumer.js'
 export type { Finding } from './engine/consumer/findings.js'
 export type { JournalBatch, JournalEntry } from './engine/consumer/journal.js'
@@ -70,6 +73,10 @@ export type { ParkingReason } from './engine/parking/queue.js'
 export type { RetryPolicy } from './engine/parking/retry-policy.js'
 export type { ManyKeys, OneKey } from './engine/parking/selection.js'
 export type { Timeline } from './engine/parking/timeline.js'
+export type { Steering } from './engine/replay/control.js'
+export type { Difference } from './engine/replay/differences.js'
+export type { Comparison, Replay, ReplayAction, ReplayOptions, ReplayState } from './engine/replay/replay.js'
+export type { ReplayName, Replays } from './engine/replay/replays.js'
 export { type EngineOptions, startEngine } from './engine/start.js'
 export type { ConsumerStatus, HotKey, Status } from './engine/status.js'
 export { version } from './engine/version.js'

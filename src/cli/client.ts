@@ -17,11 +17,10 @@ export interface Response {
 }
 
 /** Carries a request to a server: over the network, or to one in this process. */
-export type Transport = (request: Request) => Promise<Response>
+export type Transport = (request: Request, patient?: boolean) => Promise<Response>
 
 const TRIES = 8
 const ANSWER_WITHIN_MS = 90_000
-const LOOK_FIRST = 'See "evenkeel parked decisions" for what was done, before you run this again.'
 
 class Unreachable extends Error {}
 
@@ -29,8 +28,10 @@ interface CallOptions {
   query?: Record<string, string | undefined>
   json?: unknown
   waitSeconds?: number
-  /** For a call that is not safe to repeat: a second discard would drop a second event. */
-  once?: boolean
+  /** For a call that is not safe to repeat, as a discard is not: the command that shows whether it was carried out. */
+  once?: string
+  /** For a call that reads the whole store, and may take minutes. */
+  patient?: boolean
 }
 
 /** Calls the HTTP API. A busy server is asked again, unless the call may have been carried out and must not be twice. */
@@ -45,7 +46,7 @@ export class Client {
 
   async call<Body>(
     path: string,
-    { query = {}, json, waitSeconds, once }: CallOptions = {},
+    { query = {}, json, waitSeconds, once, patient }: CallOptions = {},
   ): Promise<{ status: number; body: Body }> {
     const search = new URLSearchParams(
       Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== undefined),
@@ -60,12 +61,13 @@ export class Client {
       },
       body: JSON.stringify(json),
     }
+    const lookFirst = `See "${once}" for what was done, before you run this again.`
     for (let tries = 1; ; tries++) {
-      const { status, body, retryAfter } = await this.#transport(request).catch((error: unknown) => {
+      const { status, body, retryAfter } = await this.#transport(request, patient).catch((error: unknown) => {
         if (!(error instanceof Unreachable)) throw error
-        throw new CommandError(`${error.message} ${once ? LOOK_FIRST : 'Running the command again is safe.'}`)
+        throw new CommandError(`${error.message} ${once ? lookFirst : 'Running the command again is safe.'}`)
       })
-      if (once && status === 503) throw new CommandError(`The store is unavailable. ${LOOK_FIRST}`)
+      if (once && status === 503) throw new CommandError(`The store is unavailable. ${lookFirst}`)
       if ((status !== 429 && status !== 503) || tries === TRIES)
         return { status, body: parseAnswer(status, body) as Body }
       await sleep(Math.min(Number(retryAfter) || 1, 30) * 1000)
@@ -96,13 +98,20 @@ export class Client {
         throw new CommandError(
           `Events are stored and waiting, but ${stuck.consumer} is held up. ${stuck.message}`,
         )
-      if (body.consumers.some(({ lag, workers }) => lag > 0 && workers === 0)) {
+      const idle = body.consumers.filter(({ workers }) => workers === 0)
+      if (idle.some(({ lag }) => lag > 0) || (body.lag > 0 && idle.length === body.consumers.length)) {
         throw new CommandError(
           'Events are stored and waiting, but no process is applying them. Start "evenkeel serve".',
         )
       }
     }
   }
+}
+
+export function pathOf(...steps: string[]): string {
+  if (!steps.some((step) => /^\.{0,2}$/.test(step))) return steps.map(encodeURIComponent).join('/')
+  const hint = steps[0] === 'parked' ? ' To decide about such a key, add --reason.' : ''
+  throw new CommandError(`A name that is empty, "." or ".." cannot be part of a URL.${hint}`)
 }
 
 /** An answer of the API that is not a success. */
@@ -128,12 +137,12 @@ function parseAnswer(status: number, text: string): unknown {
 }
 
 export function overNetwork(base: string): Transport {
-  return async ({ url, ...request }) => {
+  return async ({ url, ...request }, patient) => {
     try {
       const response = await fetch(base.replace(/\/+$/, '') + url, {
         ...request,
         redirect: 'error',
-        signal: AbortSignal.timeout(ANSWER_WITHIN_MS),
+        signal: patient ? null : AbortSignal.timeout(ANSWER_WITHIN_MS),
       })
       return {
         status: response.status,

@@ -1,4 +1,4 @@
-import type { Engine } from 'evenkeel'
+import type { Engine, EngineOptions } from 'evenkeel'
 import { createServer } from 'evenkeel/server'
 import { hasCode } from '../engine/errors.js'
 import { isToken } from '../server/auth.js'
@@ -16,6 +16,7 @@ import { openStore, stderrLogger } from './store.js'
 export async function withClient<T>(
   place: Place,
   use: (client: Client, engine?: Engine) => Promise<T>,
+  opening: Pick<EngineOptions, 'replayOnly' | 'share'> = {},
 ): Promise<T> {
   if (place.url) return use(remoteClient(place.url, place))
 
@@ -24,7 +25,7 @@ export async function withClient<T>(
   let engine: Engine
   try {
     // A look at the status must not migrate a store from under the servers that run on it.
-    engine = await openStore(app, place, { upgrade: false, share: false, logger })
+    engine = await openStore(app, place, { upgrade: false, share: false, ...opening, logger })
   } catch (error) {
     const running = hasCode(error, 'directory-in-use') && readAnnouncement(place.data)
     if (!running) throw error

@@ -2,7 +2,7 @@
 
 import { randomBytes } from 'node:crypto'
 import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 
 /** How commands on this machine reach the server that holds the directory. The token lasts for one run. */
 export interface Announcement {
@@ -24,18 +24,31 @@ export function readToken(directory: string): string | undefined {
 
 /** The directory's admin token, made on first use. */
 export function ensureToken(directory: string): string {
-  if (!existsSync(tokenPath(directory))) {
-    const draft = writeDraft(directory, `${newToken()}\n`)
+  return ensure(tokenPath(directory), newToken())
+}
+
+/** The same for the key that signs webhooks. */
+export function ensureSecret(directory: string): string {
+  return ensure(secretPath(directory), `whsec_${randomBytes(32).toString('base64')}`)
+}
+
+export function secretPath(directory: string): string {
+  return join(directory, 'webhook-secret')
+}
+
+function ensure(path: string, fresh: string): string {
+  if (!existsSync(path)) {
+    const draft = writeDraft(dirname(path), `${fresh}\n`)
     try {
       // Unlike a rename, a link fails if a process that started at the same moment was first.
-      linkSync(draft, tokenPath(directory))
+      linkSync(draft, path)
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error
     } finally {
       rmSync(draft)
     }
   }
-  return readToken(directory) ?? ''
+  return readFileSync(path, 'utf8').trim()
 }
 
 export function announce(directory: string, announcement: Announcement): void {

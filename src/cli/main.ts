@@ -1,10 +1,13 @@
 #!/usr/bin/env node
 import { Command } from 'commander'
 import { version } from 'evenkeel'
+import { auditCommand } from './commands/audit.js'
+import { effectsCommand } from './commands/effects.js'
 import { importCommand } from './commands/import.js'
 import { lossesCommand } from './commands/losses.js'
 import { migrateCommand } from './commands/migrate.js'
 import { parkedCommand } from './commands/parked.js'
+import { replayCommand } from './commands/replay.js'
 import { serveCommand } from './commands/serve.js'
 import { statusCommand } from './commands/status.js'
 import { stockCommand } from './commands/stock.js'
@@ -24,6 +27,9 @@ for (const command of [
   stockCommand,
   statusCommand,
   parkedCommand,
+  effectsCommand,
+  replayCommand,
+  auditCommand,
   lossesCommand,
   migrateCommand,
 ]) {

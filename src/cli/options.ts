@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { Command, Option } from 'commander'
-import type { KafkaOptions } from 'evenkeel'
+import { Command, InvalidArgumentError, Option } from 'commander'
+import { type KafkaOptions, quote } from 'evenkeel'
 import { CommandError } from './failure.js'
 import { kafkaOf, withKafkaOptions } from './kafka-options.js'
 
@@ -49,6 +49,22 @@ export function appCommand(name: string, description: string): Command {
 
 /** An option that picks what to act on. It has no variable, since a stray one would hide keys or act on the wrong ones. */
 export class Selector extends Option {}
+
+/** An unset shell variable must not quietly widen the question. */
+export function notEmpty(text: string): string {
+  if (text === '') throw new InvalidArgumentError('It is empty.')
+  return text
+}
+
+/** A default subcommand gets whatever names no other, and must not pass over it. */
+export function asDefault(command: Command): Command {
+  return command.allowExcessArguments().hook('preAction', ({ args: [word], parent }) => {
+    if (word === undefined) return
+    throw new CommandError(
+      `${quote(word)} is not expected here. Put a subcommand first and its options after it; "evenkeel ${parent?.name()} --help" lists them.`,
+    )
+  })
+}
 
 /** A command whose options can also be set as variables: `--as-of` as `EVENKEEL_AS_OF`. */
 export class EvenkeelCommand extends Command {

@@ -66,3 +66,11 @@ export function asTable<Item>({
 export function number(value: number): string {
   return value.toLocaleString('en')
 }
+
+export function second(time: string): string {
+  return `${time.slice(0, 19)}Z`
+}
+
+export function short(text: string): string {
+  return text.length > 100 ? `${text.slice(0, 97).toWellFormed()}...` : text
+}

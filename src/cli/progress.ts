@@ -1,11 +1,20 @@
 import { basename } from 'node:path'
 import { SingleBar } from 'cli-progress'
+import type { Replay } from 'evenkeel'
 import type { OnProgress } from '../retail/import/import-files.js'
+import { number, plain } from './output.js'
 
 const LINE_EVERY_MS = 5000
 
-/** A bar on standard error for each step of an import. Without a terminal, a line every few seconds. */
-export function importProgress(): { update: OnProgress; clear(): void } {
+interface Progress<Update> {
+  update: Update
+  clear(): void
+}
+
+/** A bar on standard error, begun anew for each label. Without a terminal, a line every few seconds. */
+function progressBar(
+  format: string,
+): Progress<(label: string, done: number, total: number, detail?: string) => void> {
   let bar: SingleBar | undefined
   let shown: string | undefined
   const started = Date.now()
@@ -15,14 +24,13 @@ export function importProgress(): { update: OnProgress; clear(): void } {
     bar = undefined
     shown = undefined
   }
-  const update: OnProgress = ({ file, step, done, total }) => {
+  const update = (label: string, done: number, total: number, detail = ''): void => {
     if (!process.stderr.isTTY && Date.now() - started < LINE_EVERY_MS) return
-    const label = `${step.padEnd(9)} ${basename(file)}`
     if (label !== shown) {
       clear()
       shown = label
       bar = new SingleBar({
-        format: '{label} [{bar}] {percentage}%, {eta_formatted} left',
+        format: `{label} [{bar}] {percentage}%, ${format}`,
         barsize: 24,
         etaBuffer: 50,
         clearOnComplete: true,
@@ -30,9 +38,37 @@ export function importProgress(): { update: OnProgress; clear(): void } {
         noTTYOutput: true,
         notTTYSchedule: LINE_EVERY_MS,
       })
-      bar.start(total, done, { label })
+      bar.start(total, done, { label, detail })
     }
-    bar?.update(done)
+    bar?.setTotal(total)
+    bar?.update(done, { detail })
   }
   return { update, clear }
+}
+
+export function importProgress(): Progress<OnProgress> {
+  const { update, clear } = progressBar('{eta_formatted} left')
+  return {
+    update: ({ file, step, done, total }) => update(`${step.padEnd(9)} ${basename(file)}`, done, total),
+    clear,
+  }
+}
+
+export function replayProgress(): Progress<(replay: Replay) => void> {
+  const { update, clear } = progressBar('{detail}')
+  return {
+    update(replay) {
+      const { name, events, total, position, livePosition, perSecond } = replay
+      const detail = `${number(events)} events, ${number(Math.round(perSecond ?? 0))}/s, ${outlook(replay)}`
+      update(name, total === null ? position : events, total ?? livePosition, detail)
+    },
+    clear,
+  }
+}
+
+function outlook({ error, goal, perSecond, secondsLeft }: Replay): string {
+  if (error) return `held up: ${plain(error)}`
+  if (secondsLeft === 0) return goal === 'compare' ? 'comparing' : 'promoting'
+  if (secondsLeft === null) return perSecond === null ? 'starting' : 'not gaining on live'
+  return `${secondsLeft < 100 ? `${Math.ceil(secondsLeft)} s` : `${number(Math.round(secondsLeft / 60))} min`} left`
 }

@@ -1,4 +1,4 @@
-import { type App, type Engine, startEngine } from 'evenkeel'
+import { type App, type Engine, type EngineOptions, startEngine } from 'evenkeel'
 import { destination, type Logger, pino } from 'pino'
 import { withdrawAnnouncement } from './data-files.js'
 import type { Place } from './options.js'
@@ -11,7 +11,7 @@ export function stderrLogger(level: 'info' | 'warn'): Logger {
 export async function openStore(
   app: App,
   { data, database, kafka }: Place,
-  options: { upgrade: boolean; share: boolean; moveLog?: boolean; passOver?: boolean; logger: Logger },
+  options: Omit<EngineOptions, 'data' | 'database' | 'pool' | 'kafka' | 'consume'>,
 ): Promise<Engine> {
   if (database) return startEngine(app, { database, kafka, consume: false, ...options })
 

@@ -9,7 +9,7 @@ export const ROLES = ['all', 'http', 'worker'] as const
 export type Role = (typeof ROLES)[number]
 
 /** What `serve` prints once it listens. It names the token's file, and never the token or a database's URL. */
-export function welcome(url: string, place: Place, { consumers }: App, role: Role): string {
+export function welcome(url: string, place: Place, { consumers }: App, role: Role | 'replay-only'): string {
   const { data, database, kafka, token, app } = place
   const setToken = token
     ? '# with EVENKEEL_TOKEN set to your token'
@@ -18,13 +18,14 @@ export function welcome(url: string, place: Place, { consumers }: App, role: Rol
   const duty = {
     all: `It runs the consumers of ${app}: ${names}.`,
     http: `It takes events, and leaves it to workers to run ${names}.`,
+    'replay-only': `It only replays ${names}: it takes no events, runs no consumer and sends no effect.`,
     worker: `It runs ${names}, and takes no events.`,
   }
   const own = `${duty[role]} In another terminal:
 
   ${setToken}
   npx evenkeel status --url ${url}`
-  return `Evenkeel is listening on ${url}, with its store ${database ? 'on PostgreSQL' : `in ${data}`}${kafka ? ' and its log on Kafka' : ''}.
+  return `Evenkeel is listening on ${url}, with its store ${database ? 'on PostgreSQL' : `in ${data}`}${kafka && role !== 'replay-only' ? ' and its log on Kafka' : ''}.
 
 ${app || role !== 'all' ? own : stockCommands(url, setToken)}
 

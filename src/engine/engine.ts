@@ -1,7 +1,8 @@
 import type { App } from './app.js'
+import { type Audit, audit } from './audit.js'
 import type { Consumer } from './consumer/consumer.js'
 import { type JournalBatch, readJournal } from './consumer/journal.js'
-import { findConsumer, type Registered } from './consumer/registration.js'
+import { findConsumer } from './consumer/registration.js'
 import { listSetAside, type SetAsideKind, type SetAsideRecord } from './consumer/set-aside.js'
 import type { Database, Sql } from './database/database.js'
 import { Store } from './database/store.js'
@@ -15,22 +16,22 @@ import { caughtUp } from './intake/catching-up.js'
 import { Intake } from './intake/intake.js'
 import { Progress, type WaitOptions } from './intake/progress.js'
 import type { EventResult } from './intake/result.js'
+import { onlyReplays } from './log/closed-log.js'
 import type { Log } from './log/log.js'
 import type { OpenLog } from './log/setting.js'
-import type { Logger } from './logger.js'
 import { Losses } from './losses/losses.js'
 import { Parking } from './parking/parking.js'
+import { Replays } from './replay/replays.js'
+import { Runner, type RunnerSetting } from './replay/runner.js'
 import { readStatus, type Status } from './status.js'
 import { startWorker, type Worker } from './worker/worker.js'
 
-export interface EngineParts {
+export interface EngineParts extends RunnerSetting {
   app: App
   database: Database
   openLog: OpenLog
-  consumers: readonly Registered[]
   migrated: readonly string[]
   otherConsumers: readonly string[]
-  logger: Logger
 }
 
 /** An app running on a store. Get one from `startEngine`. */
@@ -48,12 +49,15 @@ export class Engine {
   readonly losses: Losses
   /** The effects that have not been delivered. */
   readonly effects: Effects
+  /** Rebuilding a consumer's tables from its journal. */
+  readonly replays: Replays
 
   readonly #parts: EngineParts
   readonly #store: Store
   readonly #log: Log
   readonly #progress: Progress
   readonly #intake: Intake
+  readonly #runner: Runner
   readonly #workers: Worker[] = []
   readonly #calls = new Set<Promise<unknown>>()
   #consuming: Promise<void> | undefined
@@ -80,14 +84,26 @@ export class Engine {
     this.#log = parts.openLog(this.#store)
     this.#progress = new Progress(this.#store, consumers)
     this.#intake = new Intake(app, consumers, this.#store, this.#log, this.#progress)
-    this.parked = new Parking(this.#store, consumers, this.#progress, (work) => this.#call(work))
-    this.losses = new Losses(this.#store, consumers, (work) => this.#call(work))
-    this.effects = new Effects(this.#store, (work) => this.#call(work))
+    this.#runner = new Runner(this.#store, parts)
+    this.#workers.push(this.#runner)
+    const call = <T>(work: () => Promise<T>) => this.#call(work)
+    this.parked = new Parking(this.#store, consumers, this.#progress, call)
+    this.losses = new Losses(this.#store, consumers, call)
+    this.effects = new Effects(this.#store, call)
+    this.replays = new Replays({
+      store: this.#store,
+      consumers,
+      runner: this.#runner,
+      progress: this.#progress,
+      call,
+    })
   }
 
-  /** Starts the consumers and the dispatcher in this process, unless they run already. */
+  /** Starts the consumers and the dispatcher in this process, unless they run already, and takes up interrupted replays. */
   consume(): Promise<void> {
     this.#consuming ??= this.#call(async () => {
+      this.#runner.adoptInterrupted()
+      if (this.#parts.replayOnly) return
       const around = { store: this.#store, log: this.#log, logger: this.#parts.logger }
       for (const registered of this.#parts.consumers)
         this.#workers.push(await startWorker(around, registered))
@@ -110,7 +126,9 @@ export class Engine {
    * each gets its key's next version, and that key's other producers wait until the transaction ends.
    */
   publishWithin(client: ProducerClient, events: Iterable<ProducedEvent>): Promise<Produced[]> {
-    return this.#call(() => produce(this.app, client, events))
+    return this.#call(() =>
+      this.#parts.replayOnly ? Promise.reject(onlyReplays()) : produce(this.app, client, events),
+    )
   }
 
   /** What has become of an event, or undefined if it was never stored. */
@@ -165,6 +183,11 @@ export class Engine {
 
   status(): Promise<Status> {
     return this.#call(() => readStatus(this.#store, this.#log, this.app, this.#parts.consumers))
+  }
+
+  /** Accounts for every record that the consumers have read, and runs their own checks. It reads all that is stored. */
+  audit(): Promise<Audit> {
+    return this.#call(() => audit(this.#store, this.#parts.consumers))
   }
 
   /** Resolves if the store and the log can be used now, and rejects with the reason if not. */

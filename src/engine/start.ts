@@ -8,8 +8,10 @@ import type { EffectDefinitions } from './effects/effect.js'
 import { wantEffects } from './effects/outbox.js'
 import { Engine } from './engine.js'
 import { EvenkeelError } from './errors.js'
-import { type KafkaOptions, readKafkaOptions } from './kafka/options.js'
+import { type KafkaOptions, type KafkaSettings, readKafkaOptions } from './kafka/options.js'
+import { prepareClosedLog } from './log/closed-log.js'
 import { preparePostgresqlLog } from './log/postgresql-log.js'
+import type { LogSetting, OpenLog } from './log/setting.js'
 import { defaultLogger, type Logger } from './logger.js'
 import { checkOptions } from './options.js'
 
@@ -45,6 +47,8 @@ export type EngineOptions = StoreOptions & {
   effects?: EffectDefinitions
   /** False leaves the consumers and the dispatcher to other processes, or to a later `engine.consume()`. */
   consume?: boolean
+  /** True makes an engine that only replays. It takes no events, runs no consumer, delivers no effect, and migrates no live table. */
+  replayOnly?: boolean
   /** False refuses a store that needs migrating, or moving to Kafka. An empty one is set up either way. */
   upgrade?: boolean
   /** False refuses to add this app's consumers to a store that holds another's. */
@@ -64,6 +68,7 @@ const OPTIONS = [
   'passOver',
   'effects',
   'consume',
+  'replayOnly',
   'upgrade',
   'share',
   'leaseMs',
@@ -77,6 +82,7 @@ export async function startEngine(defined: App, options: EngineOptions): Promise
   if (!(leaseMs >= 500 && leaseMs <= 3_600_000)) {
     throw new EvenkeelError('invalid-option', `leaseMs must be from 500 to 3,600,000, found ${leaseMs}.`)
   }
+  const replayOnly = Boolean(options.replayOnly)
   const app = withEffects(defined, options.effects ?? {})
   const kafka = options.kafka === undefined ? undefined : readKafkaOptions(options.kafka)
   const database = await openDatabase(options, logger)
@@ -86,24 +92,38 @@ export async function startEngine(defined: App, options: EngineOptions): Promise
     const otherConsumers = await setUp(database, (sql) => findOthers(sql, app.consumers, share))
     const consumers: Registered[] = []
     for (const consumer of app.consumers) {
-      const done = await setUp(database, (sql) => register(sql, app, consumer, upgrade))
+      const done = await setUp(database, (sql) => register(sql, app, consumer, { upgrade, replayOnly }))
       consumers.push(done.registered)
       migrated.push(...done.migrated)
     }
     const consent = { moveLog: options.moveLog === true, passOver: options.passOver === true }
     const setting = { app, consumers, database, upgrade, ...consent, leaseMs, logger }
-    // The Kafka client takes half a second to load, so only those who use it do.
-    const openLog = kafka
-      ? await (await import('./kafka/prepare.js')).prepareKafkaLog(kafka, setting)
-      : await preparePostgresqlLog(setting)
-    await setUp(database, (sql) => wantEffects(sql, app))
-    engine = new Engine({ app, database, consumers, migrated, otherConsumers, logger, openLog })
+    const openLog = await (replayOnly ? prepareClosedLog(database, app.streams) : prepareLog(kafka, setting))
+    if (!replayOnly) await setUp(database, (sql) => wantEffects(sql, app))
+    engine = new Engine({
+      app,
+      database,
+      consumers,
+      migrated,
+      otherConsumers,
+      openLog,
+      replayOnly,
+      leaseMs,
+      logger,
+    })
     if (consume) await engine.consume()
     return engine
   } catch (error) {
     await (engine ? engine.stop() : database.close())
     throw error
   }
+}
+
+async function prepareLog(kafka: KafkaSettings | undefined, setting: LogSetting): Promise<OpenLog> {
+  // The Kafka client takes half a second to load, so only those who use it do.
+  return kafka
+    ? (await import('./kafka/prepare.js')).prepareKafkaLog(kafka, setting)
+    : preparePostgresqlLog(setting)
 }
 
 async function openDatabase({ database, pool, data }: EngineOptions, logger: Logger): Promise<Database> {

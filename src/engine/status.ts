@@ -16,7 +16,7 @@ const HOTTEST_KEYS = 10
 /** The hottest keys are judged by at most this many batches, within the last minute. */
 const RECENT_BATCHES = 1000
 
-type Counts = Record<
+export type Counts = Record<
   'applied' | 'refused' | 'repeats' | 'conflicts' | 'stale' | 'discarded' | 'deadLetters' | 'filtered',
   number
 >
@@ -127,7 +127,7 @@ async function readState(store: Store, registered: Registered): Promise<State> {
   }
 }
 
-async function readCounts(sql: Sql, consumerId: number): Promise<Counts> {
+export async function readCounts(sql: Sql, consumerId: number): Promise<Counts> {
   return onlyRow(
     await sql<Counts>`
       select applied::float8, refused::float8, repeats::float8, conflicts::float8, stale::float8, discarded::float8,

@@ -23,13 +23,18 @@ const STATUS_OF: Partial<Record<ErrorCode, number>> = {
   'unknown-consumer': 404,
   'not-parked': 404,
   'no-loss': 404,
+  'unknown-replay': 404,
   'wrong-action': 409,
+  'replay-failed': 409,
+  'migration-failed': 409,
   'limit-exceeded': 413,
   'unsupported-media-type': 415,
   overloaded: 429,
   'database-unavailable': 503,
   'broker-unavailable': 503,
   'topic-unavailable': 503,
+  'no-intake': 503,
+  'migration-needed': 503,
   'log-moved': 503,
   'storage-failed': 503,
   'store-too-new': 503,
@@ -61,7 +66,7 @@ function toProblem(error: unknown): Problem {
     const status = STATUS_OF[error.code]
     // The cause may name hosts and paths, which are for the log only.
     const part = error.code === 'broker-unavailable' ? 'Kafka' : 'The store'
-    if (status === 503 && error.code !== 'topic-unavailable')
+    if (status === 503 && !['topic-unavailable', 'no-intake'].includes(error.code))
       return new Problem(503, error.code, `${part} is unavailable. Trying again is safe.`)
     if (status) return new Problem(status, error.code, error.message, error.location)
   }

@@ -9,10 +9,12 @@ import { checkTokens, requireToken } from './auth.js'
 import { describeApi } from './openapi.js'
 import { shedOverload } from './overload.js'
 import { Problem, sendProblem } from './problem.js'
+import { effectRoutes } from './routes/effects.js'
 import { eventRoutes } from './routes/events.js'
 import { healthRoutes } from './routes/health.js'
 import { lossRoutes } from './routes/losses.js'
 import { parkedRoutes } from './routes/parked.js'
+import { replayRoutes } from './routes/replays.js'
 import { setAsideRoutes } from './routes/set-aside.js'
 import { statusRoutes } from './routes/status.js'
 import { closeGracefully } from './shutdown.js'
@@ -70,6 +72,8 @@ export async function createServer(
         takeAnyBodyAsJson(decisions)
         parkedRoutes(decisions, engine, waits)
         lossRoutes(decisions, engine)
+        effectRoutes(decisions, engine)
+        replayRoutes(decisions, engine, waits)
       })
       statusRoutes(api, engine, waits)
       setAsideRoutes(api, engine)

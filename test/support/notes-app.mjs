@@ -25,7 +25,7 @@ export const migrations = [
 ]
 
 /** `after` runs once the event is written, still inside its transaction. */
-export function notesApp(after = () => {}, { onAlert, ...overrides } = {}) {
+export function notesApp(after = () => {}, { onAlert, effects, ...overrides } = {}) {
   const consumer = defineConsumer({
     name: 'notes',
     streams: [notes],
@@ -37,7 +37,7 @@ export function notesApp(after = () => {}, { onAlert, ...overrides } = {}) {
     },
     ...overrides,
   })
-  return defineApp({ consumers: [consumer], onAlert })
+  return defineApp({ consumers: [consumer], onAlert, effects })
 }
 
 export function note(n, key = 'a', more = {}) {

@@ -1,6 +1,6 @@
 import { type Decision, type ParkedKey, quote, type SetAsideRecord, type Timeline } from 'evenkeel'
 import { describeRange } from '../../engine/ordering/version.js'
-import { type Columns, number, plain, table } from '../output.js'
+import { type Columns, number, plain, second, short, table } from '../output.js'
 
 export const parkedTables: {
   keys: Columns<ParkedKey>
@@ -91,12 +91,4 @@ export function whatNow(decisions: readonly Decision[], parked: readonly ParkedK
 
 function state(parked: ParkedKey): string {
   return `parked as ${parked.reason} since ${second(parked.since)}, with ${number(parked.waiting)} waiting: ${cause(parked).replace(/\.$/, '')}`
-}
-
-function second(time: string): string {
-  return `${time.slice(0, 19)}Z`
-}
-
-function short(text: string): string {
-  return text.length > 100 ? `${text.slice(0, 97).toWellFormed()}...` : text
 }

@@ -10,10 +10,10 @@ import {
 import { ACTIONS } from '../../engine/parking/actions.js'
 import { PARKING_REASONS } from '../../engine/parking/queue.js'
 import { SET_ASIDE_LISTS } from '../../server/routes/set-aside.js'
-import type { Client } from '../client.js'
+import { type Client, pathOf } from '../client.js'
 import { withClient } from '../connect.js'
 import { CommandError } from '../failure.js'
-import { appCommand, EvenkeelCommand, existingPlaceOf, Selector } from '../options.js'
+import { appCommand, asDefault, EvenkeelCommand, existingPlaceOf, Selector } from '../options.js'
 import { asJson, asTable, type Columns, number, print, printJson, printPages } from '../output.js'
 import { signatureOf, withSignature } from './deciding.js'
 import { describeTimeline, parkedTables, whatNow } from './parked-text.js'
@@ -38,14 +38,6 @@ const list = listing<ParkedKey>(
   parkedTables.keys,
 )
 
-// It is the default, so it gets whatever names no subcommand.
-list.allowExcessArguments().hook('preAction', ({ args: [word] }) => {
-  if (word === undefined) return
-  throw new CommandError(
-    `${quote(word)} is not expected here. Put a subcommand first and its options after it; "evenkeel parked --help" lists them.`,
-  )
-})
-
 const decisions = listing<Decision>(
   appCommand('decisions', 'list past decisions, newest first')
     .addOption(new Selector('--consumer <name>', 'only those of this consumer'))
@@ -62,7 +54,7 @@ const show = appCommand('show', "show a key's versions applied, waiting and miss
   .arguments('<consumer> <key>')
   .action(async (consumer: string, key: string, { json }: { json?: boolean }, command: Command) => {
     const { body } = await withClient(existingPlaceOf(command), (client) =>
-      client.call<{ streams: Timeline[] }>(pathOf(consumer, key)),
+      client.call<{ streams: Timeline[] }>(pathOf('parked', consumer, key)),
     )
     await (json ? printJson(body) : print(body.streams.map(describeTimeline).join('\n')))
   })
@@ -108,10 +100,10 @@ async function decideOne(
 ): Promise<void> {
   const { json, stream, note, by, id } = options
   const { body } = await client.call<{ decisions: Decision[]; parked: ParkedKey[] }>(
-    pathOf(consumer, ...keys, action),
+    pathOf('parked', consumer, ...keys, action),
     {
       json: { stream, note, by, id },
-      once: true,
+      once: 'evenkeel parked decisions',
     },
   )
   await (json ? printJson(body) : print(whatNow(body.decisions, body.parked)))
@@ -125,10 +117,13 @@ async function decideMany(
   options: ActionOptions,
 ): Promise<void> {
   const { json, stream, note, by, all, reason } = options
-  const { body } = await client.call<{ decided: number; untouched: string[] }>(pathOf(consumer, action), {
-    json: { stream, note, by, reason, ...(all ? { all } : { keys }) },
-    once: true,
-  })
+  const { body } = await client.call<{ decided: number; untouched: string[] }>(
+    pathOf('parked', consumer, action),
+    {
+      json: { stream, note, by, reason, ...(all ? { all } : { keys }) },
+      once: 'evenkeel parked decisions',
+    },
+  )
   await (json ? printJson(body) : print(`Decisions recorded: ${number(body.decided)}.\n`))
   if (body.untouched.length > 0) {
     const named = body.untouched.slice(0, 20).map(quote).join(', ')
@@ -138,16 +133,7 @@ async function decideMany(
   }
 }
 
-function pathOf(...steps: string[]): string {
-  if (steps.some((step) => /^\.{0,2}$/.test(step))) {
-    throw new CommandError(
-      'A name that is empty, "." or ".." cannot be part of a URL. To decide about such a key, add --reason.',
-    )
-  }
-  return ['parked', ...steps.map(encodeURIComponent)].join('/')
-}
-
 export const parkedCommand = new EvenkeelCommand('parked')
   .description('list parked keys, and decide about them')
-  .addCommand(list, { isDefault: true })
+  .addCommand(asDefault(list), { isDefault: true })
 for (const command of [show, ...actions, decisions, ...setAside]) parkedCommand.addCommand(command)

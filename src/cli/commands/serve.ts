@@ -2,7 +2,8 @@ import type { AddressInfo } from 'node:net'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { type Api, createServer } from 'evenkeel/server'
 import { loadApp } from '../app-file.js'
-import { announce, ensureToken, newToken, withdrawAnnouncement } from '../data-files.js'
+import { announce, ensureToken, newToken, secretPath, withdrawAnnouncement } from '../data-files.js'
+import { type EffectFlags, effectsOf, withEffectOptions } from '../effect-options.js'
 import { CommandError } from '../failure.js'
 import { appOption, EvenkeelCommand, placeOf, tokenOption, withStoreOptions } from '../options.js'
 import { print } from '../output.js'
@@ -12,7 +13,7 @@ import { ROLES, type Role, welcome } from '../welcome.js'
 /** Nothing is lost by not waiting longer: what is not committed is done again at the next start. */
 const STOP_WITHIN_MS = 25_000
 
-export const serveCommand = withStoreOptions(new EvenkeelCommand('serve'))
+export const serveCommand = withEffectOptions(withStoreOptions(new EvenkeelCommand('serve')))
   .description('run the stock service, or your own app')
   .option('--host <host>', 'address to listen on', parseHost, '127.0.0.1')
   .option('--port <port>', 'port to listen on; 0 takes a free one', parsePort, 8080)
@@ -21,21 +22,34 @@ export const serveCommand = withStoreOptions(new EvenkeelCommand('serve'))
       .choices(ROLES)
       .default('all'),
   )
+  .option('--replay-only', 'take no events, run no consumer and send no effect, as on a copy of production')
   .addOption(appOption())
   .addOption(tokenOption())
   .action(serve)
 
-async function serve(
-  { host, port, role }: { host: string; port: number; role: Role },
-  command: Command,
-): Promise<void> {
+interface Options extends EffectFlags {
+  host: string
+  port: number
+  role: Role
+  replayOnly?: boolean
+}
+
+async function serve({ host, port, replayOnly, ...options }: Options, command: Command): Promise<void> {
+  const role = replayOnly ? 'replay-only' : options.role
   const place = placeOf(command)
   if (role === 'http' && !place.database)
     throw new CommandError('--role http needs --database: no worker could open an embedded store beside it.')
   const { app, routes } = await loadApp(place.app)
   const logger = stderrLogger('info')
+  const effects = replayOnly ? {} : effectsOf(options, place.data)
   // A forgotten --app must not set the stock service to work on a user's streams.
-  const engine = await openStore(app, place, { upgrade: true, share: place.app !== undefined, logger })
+  const engine = await openStore(app, place, {
+    upgrade: true,
+    share: place.app !== undefined,
+    effects,
+    replayOnly,
+    logger,
+  })
   // `on`, not `once`: under npm, one Ctrl-C arrives twice.
   const signalled = new Promise<undefined>((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => resolve(undefined))
@@ -50,6 +64,8 @@ async function serve(
     if (!place.database) announce(place.data, { url, token: localToken })
     if (role !== 'http') await engine.consume()
     await print(welcome(url, place, app, role))
+    if (effects.webhook && options.webhookSecret === undefined)
+      await print(`Webhooks are signed with the secret in ${secretPath(place.data)}.\n`)
 
     const failure = await Promise.race([signalled, engine.halted])
     if (failure) throw failure

@@ -11,13 +11,17 @@ export const statusCommand = appCommand('status', 'show lag, alerts and counts')
   },
 )
 
-function describe({ store, log, lag, parked, alerts, hotKeys, consumers }: Status): string {
+function describe({ store, log, lag, parked, alerts, hotKeys, consumers, effects }: Status): string {
   const counts = consumers.map(
     ({ name, lag, workers, parked, applied, refused, repeats, stale, conflicts }) => {
       const keys = Object.values(parked).reduce((sum, count) => sum + count)
       return [name, ...[lag, workers, keys, applied, refused, repeats, stale, conflicts].map(number)]
     },
   )
+  const effectCounts = effects.map(({ name, waiting, failed, delivered }) => [
+    name,
+    ...[waiting, failed, delivered].map(number),
+  ])
   const hottest = hotKeys.slice(0, 5).map(({ consumer, key, handled, waiting }) => {
     const throttled = waiting > 0 ? `, ${number(waiting)} throttled` : ''
     return `${quote(key)} (${consumer}, ${number(handled)} handled${throttled})`
@@ -41,6 +45,9 @@ function describe({ store, log, lag, parked, alerts, hotKeys, consumers }: Statu
       ],
       1,
     ),
+    ...(effects.length > 0
+      ? [table([['EFFECT', 'WAITING', 'FAILED', 'DELIVERED'], ...effectCounts], 1)]
+      : []),
     ...(hottest.length > 0 ? [`${plain(`Hottest keys: ${hottest.join(', ')}`)}\n`] : []),
     ...findings,
     ...alerts.map(({ kind, message }) => `${kind}: ${plain(message)}\n`),

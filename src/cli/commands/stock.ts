@@ -1,10 +1,10 @@
-import { type Command, InvalidArgumentError } from 'commander'
+import type { Command } from 'commander'
 import { stringify } from 'csv-stringify/sync'
 import type { Engine } from 'evenkeel'
 import type { StockLevel } from '../../retail/stock/levels.js'
 import { ApiError, type Client } from '../client.js'
 import { withClient } from '../connect.js'
-import { EvenkeelCommand, existingPlaceOf, withClientOptions } from '../options.js'
+import { EvenkeelCommand, existingPlaceOf, notEmpty, withClientOptions } from '../options.js'
 import { asJson, asTable, type Format, number, printPages } from '../output.js'
 
 interface Options {
@@ -43,12 +43,6 @@ export const stockCommand = withClientOptions(
     await printPages(client.pages<StockLevel>('stock', query), format)
   }),
 )
-
-/** An unset shell variable must not quietly widen the question. */
-function notEmpty(text: string): string {
-  if (text === '') throw new InvalidArgumentError('It is empty.')
-  return text
-}
 
 /** A server that was stopped may have left acknowledged events behind, and the levels should count them. */
 async function applyWaitingEvents(client: Client, engine: Engine | undefined): Promise<void> {

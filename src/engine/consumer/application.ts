@@ -5,7 +5,7 @@ import { toEvent, validateData } from '../event/reading.js'
 import { within } from '../within.js'
 import { type Consumer, hasHandler } from './consumer.js'
 import { callHandler, type Failed, type Handled } from './handler.js'
-import type { Pending } from './pending.js'
+import type { Applicable } from './pending.js'
 import type { Registered } from './registration.js'
 import type { Trial } from './trial.js'
 
@@ -14,7 +14,7 @@ const GIVE_WAY_AFTER_MS = 300
 
 /** A part that failed: the events of the failing call, and how many had gone well before them. */
 interface FailedPart extends Failed {
-  suspects: Pending[]
+  suspects: Applicable[]
   before: number
 }
 
@@ -25,22 +25,22 @@ interface FailedPart extends Failed {
  * All run under one savepoint. After a failure they go in smaller parts, each under its own, so a
  * failing event leaves no writes and its neighbours still apply.
  */
-export async function applyEvents(
+export async function applyEvents<E extends Applicable>(
   sql: Sql,
   registered: Registered,
-  events: readonly Pending[],
+  events: readonly E[],
   trial: Trial,
-): Promise<Map<Pending, Handled>> {
+): Promise<Map<E, Handled>> {
   const { consumer } = registered
-  const checked = new Map<Pending, Event>()
+  const checked = new Map<Applicable, Event>()
   await checkData(consumer, events, checked, trial)
   if (!hasHandler(consumer)) return new Map(events.map((event) => [event, { refusal: undefined, ms: 0 }]))
 
-  const handled = new Map<Pending, Handled>()
+  const handled = new Map<E, Handled>()
   const giveWayAt = performance.now() + GIVE_WAY_AFTER_MS
   const late = () => performance.now() > giveWayAt
 
-  async function run(part: Pending[]): Promise<Handled[] | FailedPart> {
+  async function run(part: E[]): Promise<Handled[] | FailedPart> {
     const outcomes: Handled[] = []
     for (const suspects of consumer.handleBatch ? [part] : part.map((event) => [event])) {
       trial.suspect(suspects, handled.size + outcomes.length)
@@ -56,7 +56,7 @@ export async function applyEvents(
     return outcomes
   }
 
-  let rest: readonly Pending[] = trial.untilFailures(events).slice(0, trial.allowance)
+  let rest: readonly E[] = trial.untilFailures(events).slice(0, trial.allowance)
   let size = rest.length
   let progressed = false
   if (size > 0) await sql`savepoint evenkeel_part`
@@ -64,7 +64,7 @@ export async function applyEvents(
     const part = rest.slice(0, size)
     const result = await run(part)
     if (Array.isArray(result)) {
-      for (const [index, outcome] of result.entries()) handled.set(part[index] as Pending, outcome)
+      for (const [index, outcome] of result.entries()) handled.set(part[index] as E, outcome)
       rest = rest.slice(result.length)
       size *= 2
       progressed = true
@@ -89,8 +89,8 @@ export async function applyEvents(
 /** Makes the events that a handler sees. An invalid one fails without a call. */
 async function checkData(
   { timeoutMs }: Consumer,
-  events: readonly Pending[],
-  checked: Map<Pending, Event>,
+  events: readonly Applicable[],
+  checked: Map<Applicable, Event>,
   trial: Trial,
 ): Promise<void> {
   for (const event of events) {
@@ -103,7 +103,7 @@ async function checkData(
           : event
       const data = validateData(fresh)
       const { value } = data instanceof Promise ? await within(timeoutMs, 'The validator', () => data) : data
-      checked.set(event, toEvent(fresh, value, event.record.ingestedMicros))
+      checked.set(event, toEvent(fresh, value, event.record.ingestedMicros, event.recorded))
     } catch (error) {
       trial.failures.set(event.identity, error)
     }

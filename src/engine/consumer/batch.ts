@@ -1,11 +1,10 @@
 import type { Sql } from '../database/database.js'
-import { isContention } from '../database/outage.js'
-import { isFatal, type Store } from '../database/store.js'
+import { isFatal, isPassing, type Store } from '../database/store.js'
 import { DEFAULT_TIMEOUT_MS } from '../database/transaction.js'
-import { hasCode } from '../errors.js'
 import type { Queue } from '../parking/queue.js'
 import { applyEvents } from './application.js'
 import { conclude, eventsToApply } from './conclusion.js'
+import type { Consumer } from './consumer.js'
 import { findingOf } from './findings.js'
 import type { Handled } from './handler.js'
 import type { Pending } from './pending.js'
@@ -41,7 +40,6 @@ export async function settleBatch(
   load: (sql: Sql) => Promise<Work>,
   { isHot, atMost }: Fairness,
 ): Promise<BatchReport> {
-  const { consumer } = registered
   const trial = new Trial(atMost)
 
   async function settle(sql: Sql): Promise<BatchReport> {
@@ -64,14 +62,17 @@ export async function settleBatch(
     return { turns: work.turns.length, handled, handlerMs, unreached, queues, trial }
   }
 
-  // The handler's own timeout must come first, or a slow handler would look like an outage.
-  const timeoutMs = Math.max(DEFAULT_TIMEOUT_MS, 2 * consumer.timeoutMs)
+  const timeoutMs = transactionTimeoutMs(registered.consumer)
   for (;;) {
     try {
       return await store.transaction(settle, { scope: registered, timeoutMs })
     } catch (error) {
-      const blameless = isFatal(error) || hasCode(error, 'database-unavailable') || isContention(error)
-      if (blameless || !trial.blame(error)) throw error
+      if (isFatal(error) || isPassing(error) || !trial.blame(error)) throw error
     }
   }
+}
+
+/** The handler's own timeout must come first, or a slow handler would look like an outage. */
+export function transactionTimeoutMs({ timeoutMs }: Consumer): number {
+  return Math.max(DEFAULT_TIMEOUT_MS, 2 * timeoutMs)
 }

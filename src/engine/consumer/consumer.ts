@@ -8,7 +8,7 @@ import type { Event } from '../event/event.js'
 import type { EventOf, Stream } from '../event/stream.js'
 import { quote } from '../event/text.js'
 import { checkName } from '../names.js'
-import { checkFunctions, checkOptions, checkWholeNumber } from '../options.js'
+import { checkFunctions, checkOptions, checkWholeNumber, type Invalid } from '../options.js'
 import { completeRetryPolicy, type RetryPolicy } from '../parking/retry-policy.js'
 import type { Refusal } from './outcome.js'
 import { checkStart, isGroupId, type Start } from './start.js'
@@ -18,6 +18,20 @@ export interface HandlerContext extends Declare {
   readonly sql: Sql
   /** The same transaction for a query builder, such as Drizzle or Kysely. */
   readonly client: pg.PoolClient
+}
+
+/** What a replay must know to compare a table with the live one. */
+export interface TableOptions {
+  /** The column that holds the event's key, for a replay of chosen keys. */
+  key?: string
+  /** Columns that do not follow from the events, such as a `serial` or the time of writing. */
+  ignore?: readonly string[]
+}
+
+/** Something that an audit found wrong. */
+export interface Mismatch {
+  subject: string
+  message: string
 }
 
 export const MODES = ['observe', 'deduplicate', 'enforce'] as const
@@ -60,11 +74,15 @@ export type ConsumerDefinition<Streams extends readonly Stream[], Ignored extend
   ignore?: readonly Ignored[]
   /** Makes the consumer own its tables. Without migrations it writes to tables that already exist. */
   migrations?: readonly Migration[]
+  /** Its tables by name. Without migrations, a replay fills empty copies of these. */
+  tables?: Readonly<Record<string, TableOptions>>
   /** How long one call of the handler may take. Default 10,000. */
   timeoutMs?: number
   retry?: Partial<RetryPolicy>
   /** Reads the consumer's tables for the alerts that hold now. */
   alerts?: (sql: Sql) => Promise<Alert[]>
+  /** Checks the consumer's tables against each other, for an audit. */
+  audit?: (sql: Sql) => Promise<Mismatch[]>
   /** On Kafka, its consumer group. Default `evenkeel.NAME`. */
   group?: string
   /** On Kafka, where it begins. Required for a stream that names its `topic`; otherwise the default is `earliest`. */
@@ -77,9 +95,11 @@ export interface Consumer {
   readonly mode: Mode
   readonly ignore: readonly string[]
   readonly migrations?: readonly Migration[]
+  readonly tables?: Readonly<Record<string, TableOptions>>
   readonly timeoutMs: number
   readonly retry: RetryPolicy
   readonly alerts?: (sql: Sql) => Promise<Alert[]>
+  readonly audit?: (sql: Sql) => Promise<Mismatch[]>
   readonly group?: string
   readonly start?: Start
   readonly handle?: Handle<Event>
@@ -97,6 +117,8 @@ const OPTIONS = [
   'timeoutMs',
   'retry',
   'alerts',
+  'audit',
+  'tables',
   'group',
   'start',
 ]
@@ -110,8 +132,9 @@ export function defineConsumer<const Streams extends readonly Stream[], const Ig
 
   checkName('a consumer', name)
   checkOptions(definition, OPTIONS, invalid)
-  const { handle, handleBatch, alerts } = definition
-  checkFunctions({ handle, handleBatch, alerts }, invalid)
+  const { handle, handleBatch, alerts, audit, tables = {} } = definition
+  checkFunctions({ handle, handleBatch, alerts, audit }, invalid)
+  checkTables(tables, invalid)
   if (!streams?.length) throw invalid('must read at least one stream')
   if (!MODES.includes(mode))
     throw invalid(`must have the mode 'observe', 'deduplicate' or 'enforce', found ${quote(mode)}`)
@@ -127,6 +150,16 @@ export function defineConsumer<const Streams extends readonly Stream[], const Ig
   const retry = completeRetryPolicy(definition.retry ?? {}, invalid)
   // The streams' validators make sure that the handler gets only the events of its type.
   return { ...definition, mode, ignore, timeoutMs, retry } as unknown as Consumer
+}
+
+function checkTables(tables: NonNullable<Consumer['tables']>, invalid: Invalid): void {
+  if (Object(tables) !== tables || Array.isArray(tables))
+    throw invalid('needs an object as tables, such as { invoices: {} }')
+  for (const [table, options] of Object.entries(tables)) {
+    checkOptions(options, ['key', 'ignore'], invalid, `tables.${table}`)
+    if (!Array.isArray(options.ignore ?? []))
+      throw invalid(`needs a list of columns as tables.${table}.ignore`)
+  }
 }
 
 /** False for a consumer that only observes. */

@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib'
-import type { Sql } from '../database/database.js'
+import { onlyRow, type Sql } from '../database/database.js'
+import { BATCH_BYTES } from '../event/limits.js'
 import type { LogRecord } from '../log/log.js'
 import { pack, unpack } from '../pack.js'
 
@@ -19,11 +20,29 @@ export interface JournalBatch {
   entries: JournalEntry[]
 }
 
+/** A place in a journal: after the batch at `position`, and after this many entries of the next. */
+export interface Place {
+  position: number
+  passed: number
+}
+
+export interface Stretch {
+  entries: JournalEntry[]
+  end: Place
+  /** The journal held no more. */
+  last: boolean
+  /** What it held in all, in events and in batches. */
+  journal: { events: number; position: number }
+}
+
 /** The first packed record says this of each of the others. */
 type Header = [stream: string, key: string, ingestedMicros: number, refusal: string | null, ignored: 0 | 1][]
 
 /** What a batch settled without giving it a turn. */
-export type PassedOver = Record<'repeats' | 'conflicts' | 'stale' | 'deadLetters' | 'filtered', number>
+export type PassedOver = Record<'repeats' | 'conflicts' | 'stale' | 'deadLetters' | 'filtered', number> & {
+  /** The events that it admitted without an entry in the inbox. */
+  anonymous: number
+}
 
 const HOTTEST_KEYS = 5
 
@@ -49,6 +68,7 @@ export async function writeJournal(
   const perKey = new Map<string, number>()
   for (const { key } of entries) perKey.set(key, (perKey.get(key) ?? 0) + 1)
   const hottest = Object.fromEntries([...perKey].sort((a, b) => b[1] - a[1]).slice(0, HOTTEST_KEYS))
+  const bytes = entries.reduce((sum, { record }) => sum + record.value.length, 0)
   const refused = entries.filter(({ refusal }) => refusal !== undefined).length
   await sql`
     with counter as (
@@ -60,12 +80,13 @@ export async function writeJournal(
           conflicts = conflicts + ${passedOver.conflicts},
           stale = stale + ${passedOver.stale},
           dead_letters = dead_letters + ${passedOver.deadLetters},
-          filtered = filtered + ${passedOver.filtered}
+          filtered = filtered + ${passedOver.filtered},
+          anonymous = anonymous + ${passedOver.anonymous}
       where id = ${consumerId}
       returning journal_position
     )
-    insert into evenkeel.journal (consumer_id, position, batch, key_hashes, hottest, entries)
-    select ${consumerId}, journal_position, ${batch}, ${[...perKey.keys()].map(keyHash)},
+    insert into evenkeel.journal (consumer_id, position, batch, entry_count, unpacked_bytes, key_hashes, hottest, entries)
+    select ${consumerId}, journal_position, ${batch}, ${entries.length}, ${bytes}, ${[...perKey.keys()].map(keyHash)},
            ${JSON.stringify(hottest)}, ${packed}
     from counter where ${entries.length > 0}`
 }
@@ -85,6 +106,54 @@ export async function readJournal(
     position: Number(position),
     entries: unpackEntries(entries).filter((entry) => key === undefined || entry.key === key),
   }))
+}
+
+/** The entries after a place, at most `limit` and about a batch's bytes of them. With `keys`, only theirs. */
+export async function readStretch(
+  sql: Sql,
+  consumerId: number,
+  from: Place,
+  limit: number,
+  keys: readonly string[] | null,
+): Promise<Stretch> {
+  const journal = onlyRow(
+    await sql<Stretch['journal']>`
+      select (applied + refused)::float8 as events, journal_position::float8 as position
+      from evenkeel.consumers where id = ${consumerId}`,
+  )
+  // Only the batches that are returned have their entries fetched.
+  const rows = await sql<{ position: number; entries: Buffer; more: boolean }>`
+    select position::float8, entries, more from (
+      select position, entries, lead(true, 1, false) over in_order as more,
+             sum(entry_count) over in_order - entry_count as count_before,
+             sum(unpacked_bytes) over in_order - unpacked_bytes as bytes_before
+      from evenkeel.journal
+      where consumer_id = ${consumerId} and position > ${from.position} and position <= ${journal.position}
+        and (${keys === null} or key_hashes && ${keys?.map(keyHash)}::int[])
+      window in_order as (order by position rows unbounded preceding)
+      order by position limit ${limit}
+    ) batches
+    where count_before < ${from.passed + limit} and bytes_before < ${BATCH_BYTES}
+    order by batches.position`
+
+  const wanted = keys && new Set(keys)
+  const entries: JournalEntry[] = []
+  for (const { position, entries: packed } of rows) {
+    const skipped = position === from.position + 1 ? from.passed : 0
+    for (const [index, entry] of unpackEntries(packed).entries()) {
+      if (index < skipped || wanted?.has(entry.key) === false) continue
+      if (entries.length === limit)
+        return { entries, end: { position: position - 1, passed: index }, last: false, journal }
+      entries.push(entry)
+    }
+  }
+  const final = rows.at(-1)
+  return {
+    entries,
+    end: { position: final?.more ? final.position : journal.position, passed: 0 },
+    last: !final?.more,
+    journal,
+  }
 }
 
 function unpackEntries(packed: Buffer): JournalEntry[] {

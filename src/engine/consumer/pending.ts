@@ -1,4 +1,4 @@
-import { occurredMicros } from '../event/event.js'
+import { type Event, occurredMicros } from '../event/event.js'
 import type { Identified } from '../event/reading.js'
 import type { LogRecord } from '../log/log.js'
 import type { Orderable } from '../ordering/steps.js'
@@ -7,6 +7,9 @@ import type { Consumer } from './consumer.js'
 export interface Incoming extends Identified {
   record: LogRecord
 }
+
+/** As much of an event as it takes to give it to a handler. */
+export type Applicable = Omit<Incoming, 'fingerprint'> & Partial<Pick<Event, 'recorded'>>
 
 /** Where an event was when its batch began. */
 export interface Origin {

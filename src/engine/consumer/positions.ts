@@ -86,7 +86,7 @@ export function readPositions(sql: Sql, consumers: readonly { id: number }[]): P
 export async function advance(
   sql: Sql,
   consumerId: number,
-  moves: readonly Pick<Slice, 'from' | 'to'>[],
+  moves: readonly Slice[],
   observed?: boolean,
 ): Promise<string> {
   // Locked in one order, or two processes whose shares overlap in a rebalance could deadlock.
@@ -101,15 +101,16 @@ export async function advance(
           ${moves.map(({ from }) => from.leaderEpoch)}::int[],
           ${moves.map(({ to }) => to.offset)}::bigint[],
           ${moves.map(({ to }) => to.leaderEpoch)}::int[],
-          ${moves.map(({ to }) => to.ingestedMicros)}::bigint[]
-        ) as move (stream, topic_id, partition, next_offset, leader_epoch, to_offset, to_epoch, to_micros)
+          ${moves.map(({ to }) => to.ingestedMicros)}::bigint[],
+          ${moves.map(({ records }) => records.length)}::int[]
+        ) as move (stream, topic_id, partition, next_offset, leader_epoch, to_offset, to_epoch, to_micros, count)
           using (stream, topic_id, partition, next_offset, leader_epoch)
         where consumer_id = ${consumerId}
         order by stream, partition
         for no key update of positions
       ), moved as (
         update evenkeel.positions p
-        set next_offset = to_offset, leader_epoch = to_epoch, ingested_micros = to_micros,
+        set next_offset = to_offset, leader_epoch = to_epoch, ingested_micros = to_micros, records = records + count,
             first_offset = least(first_offset, to_offset), observed = coalesce(${observed}::boolean, observed)
         from held
         where (p.consumer_id, p.stream, p.topic_id, p.partition) = (${consumerId}, held.stream, held.topic_id, held.partition)

@@ -7,7 +7,7 @@ import { EvenkeelError } from '../errors.js'
 import type { Stream } from '../event/stream.js'
 import { quote } from '../event/text.js'
 import type { Consumer } from './consumer.js'
-import { attachViews, detachViews } from './views.js'
+import { attachViews, detachViews, generationOf, viewSchemaOf } from './views.js'
 
 /** A consumer as a store knows it. */
 export interface Registered extends Scope {
@@ -52,7 +52,7 @@ export async function register(
   sql: Sql,
   app: App,
   consumer: Consumer,
-  mayUpgrade: boolean,
+  { upgrade, replayOnly }: { upgrade: boolean; replayOnly: boolean },
 ): Promise<{ registered: Registered; migrated: string[] }> {
   const { name, migrations = [] } = consumer
   const streams = consumer.streams.map((stream) => stream.name)
@@ -67,10 +67,10 @@ export async function register(
     }>`select id, token, live_schema from evenkeel.consumers where name = ${name}`,
   )
 
-  // No consumer's name has a double underscore, so a generation cannot be taken for another's views.
-  const viewSchema = `evenkeel_${name}`
-  const target = { schema: live_schema ?? `${viewSchema}__1`, owner: `consumer ${name}`, migrations }
-  const pending = await pendingMigrations(sql, target, mayUpgrade)
+  const viewSchema = viewSchemaOf(name)
+  const target = { schema: live_schema ?? generationOf(name, 1), owner: `consumer ${name}`, migrations }
+  // New code may be tried beside the old, whose tables must stay as they are.
+  const pending = replayOnly && live_schema ? [] : await pendingMigrations(sql, target, upgrade)
   if (pending.length > 0) {
     await sql`select evenkeel.hold(${id}, true)`
     if (!live_schema) {
@@ -83,7 +83,15 @@ export async function register(
     await attachViews(sql, viewSchema, target.schema)
   }
   return {
-    registered: { id, token, name, version: migrations.length, app, consumer, streams },
+    registered: {
+      id,
+      token,
+      name,
+      version: replayOnly ? undefined : migrations.length,
+      app,
+      consumer,
+      streams,
+    },
     migrated: pending.map((migration) => `${name} ${migration.number} ${migration.name}`),
   }
 }

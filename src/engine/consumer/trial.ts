@@ -1,5 +1,5 @@
 import { nameOf } from '../parking/queue.js'
-import type { Pending } from './pending.js'
+import type { Applicable } from './pending.js'
 
 /**
  * What a batch has learnt about its events' failures. It outlives the transaction, because some
@@ -14,7 +14,7 @@ export class Trial {
   repeated = false
   /** A failure that could not be narrowed down to one event, and how many it may be due to. */
   undecided: { error: unknown; events: number } | undefined
-  #suspects: readonly Pending[] = []
+  #suspects: readonly Applicable[] = []
   #before = 0
 
   constructor(allowance = Number.POSITIVE_INFINITY) {
@@ -22,7 +22,7 @@ export class Trial {
   }
 
   /** The events without those that fail, and without all that follow one in its key. */
-  untilFailures(events: readonly Pending[]): readonly Pending[] {
+  untilFailures<E extends Applicable>(events: readonly E[]): readonly E[] {
     if (this.failures.size === 0) return events
     const stopped = new Set<string>()
     return events.filter(({ identity, stream, key }) => {
@@ -33,7 +33,7 @@ export class Trial {
   }
 
   /** If the transaction fails from here on, one of these is the cause. `before` events went well ahead of them. */
-  suspect(events: readonly Pending[], before: number): void {
+  suspect(events: readonly Applicable[], before: number): void {
     this.#suspects = events
     this.#before = before
   }

@@ -14,6 +14,15 @@ interface Relation {
 
 const { escapeIdentifier: quote } = pg
 
+export function viewSchemaOf(consumer: string): string {
+  return `evenkeel_${consumer}`
+}
+
+/** No consumer's name has a double underscore, so a generation cannot be taken for another's views. */
+export function generationOf(consumer: string, number: number): string {
+  return `${viewSchemaOf(consumer)}__${number}`
+}
+
 /** Unties the views from their tables, which a migration could not alter otherwise. */
 export async function detachViews(sql: Sql, viewSchema: string): Promise<void> {
   for (const { name, nulls } of await relationsOf(sql, viewSchema)) {
@@ -25,16 +34,29 @@ export async function detachViews(sql: Sql, viewSchema: string): Promise<void> {
 export async function attachViews(sql: Sql, viewSchema: string, generation: string): Promise<void> {
   await sql.query(`create schema if not exists ${quote(viewSchema)}`)
   const tables = await relationsOf(sql, generation)
+  const grants: string[] = []
   for (const view of await relationsOf(sql, viewSchema)) {
     const table = tables.find(({ name }) => name === view.name)
     const onlyGrew = table && view.columns.every((column, index) => column === table.columns[index])
-    if (!onlyGrew) await sql.query(`drop view ${quote(viewSchema)}.${quote(view.name)}`)
+    if (onlyGrew) continue
+    const name = `${quote(viewSchema)}.${quote(view.name)}`
+    if (table)
+      grants.push(...(await readersOf(sql, name)).map((role) => `grant select on ${name} to ${role}`))
+    await sql.query(`drop view ${name}`)
   }
   for (const { name } of tables) {
     await sql.query(
       `create or replace view ${quote(viewSchema)}.${quote(name)} as select * from ${quote(generation)}.${quote(name)}`,
     )
   }
+  for (const grant of grants) await sql.query(grant)
+}
+
+async function readersOf(sql: Sql, view: string): Promise<string[]> {
+  const rows = await sql<{ role: string }>`
+    select coalesce(nullif(grantee, 0)::regrole::text, 'public') as role from pg_class, aclexplode(relacl)
+    where oid = ${view}::regclass and privilege_type = 'SELECT'`
+  return rows.map(({ role }) => role)
 }
 
 function relationsOf(sql: Sql, schema: string): Promise<Relation[]> {

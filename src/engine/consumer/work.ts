@@ -30,7 +30,7 @@ export function fromQueues(
   return async (sql) => ({
     turns: await turnsOfQueues(sql, registered, reason, limit),
     batch: await nextBatch(sql),
-    passedOver: { repeats: 0, conflicts: 0, deadLetters: 0, filtered: 0 },
+    passedOver: { repeats: 0, conflicts: 0, deadLetters: 0, filtered: 0, anonymous: 0 },
     findings: [],
   })
 }
@@ -54,10 +54,12 @@ export function fromLog(registered: Registered, slices: readonly Slice[]): (sql:
     await setAside(sql, id, 'dead-letter', deadLetters)
 
     const admitted: Pending[] = []
+    let unnamed = 0
     for (const event of events) {
       const repeated = seenBefore.has(event)
       if (repeated && !observing) continue
       const own = repeated || event.envelope.id === '' ? anonymous(event) : event
+      if (own !== event) unnamed++
       admitted.push(toPending(consumer, own, { from: 'log', rank: admitted.length, repeated }))
     }
     return {
@@ -68,6 +70,7 @@ export function fromLog(registered: Registered, slices: readonly Slice[]): (sql:
         conflicts: conflicts.length,
         deadLetters: deadLetters.length,
         filtered,
+        anonymous: unnamed,
       },
       findings: findingsOnAdmission(consumer.mode, admitted, seen),
     }

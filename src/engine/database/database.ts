@@ -12,7 +12,7 @@ export interface Sql {
 
 export interface TransactionOptions {
   readOnly?: boolean
-  /** Lets all its statements see the same moment. Only for reading: locks rely on seeing the latest. */
+  /** Lets all its statements see the same moment. Not for a batch, whose locks rely on seeing the latest. */
   snapshot?: boolean
   /** Lets `sql.query` without values run several statements, as a migration does. */
   scripts?: boolean

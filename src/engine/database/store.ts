@@ -1,7 +1,8 @@
-import { type EvenkeelError, hasCode } from '../errors.js'
+import { EvenkeelError, hasCode } from '../errors.js'
 import { type Database, type Hints, onlyRow, type Sql, type TransactionOptions } from './database.js'
 import { type Migratable, pendingMigrations, runMigrations, tooNew } from './migrate.js'
 import { readMigrations } from './migration-files.js'
+import { isContention } from './outage.js'
 
 export const engineSchema: Migratable = {
   schema: 'evenkeel',
@@ -13,18 +14,24 @@ export const engineSchema: Migratable = {
 export interface Scope {
   id: number
   name: string
-  version: number
+  /** Undefined takes the tables as they are, for an engine that only replays. */
+  version: number | undefined
 }
 
 /** Runs `work` while no other process sets up the store. */
 export function setUp<T>(database: Database, work: (sql: Sql) => Promise<T>): Promise<T> {
   return database.transaction(
     async (sql) => {
-      await sql`select pg_advisory_xact_lock(1702257516, -1)`
+      await holdSetUp(sql)
       return work(sql)
     },
     { timeoutMs: 0, scripts: true },
   )
+}
+
+/** As `evenkeel.hold(-1, true)`, which an empty store does not have yet. */
+export async function holdSetUp(sql: Sql): Promise<void> {
+  await sql`select pg_advisory_xact_lock(1702257516, -1)`
 }
 
 /** Brings the engine's own tables up to date, and names the migrations that it ran. */
@@ -61,12 +68,11 @@ export class Store {
     const { scope } = options
     try {
       return await this.#database.transaction(async (sql) => {
-        const { newer } = onlyRow(
-          await sql<{ newer: string | null }>`
-            select evenkeel.enter(${engineSchema.migrations.length}, ${scope?.id}, ${scope?.version}) as newer`,
+        const { misfit } = onlyRow(
+          await sql<{ misfit: Misfit | null }>`
+            select evenkeel.enter(${engineSchema.migrations.length}, ${scope?.id}, ${scope?.version}) as misfit`,
         )
-        if (newer)
-          throw tooNew(newer === engineSchema.schema ? engineSchema.owner : `consumer ${scope?.name}`)
+        if (misfit) throw misfitError(misfit, `consumer ${scope?.name}`)
         return work(sql)
       }, options)
     } catch (error) {
@@ -76,7 +82,22 @@ export class Store {
   }
 }
 
+type Misfit = 'engine' | 'consumer' | 'rollback'
+
+function misfitError(misfit: Misfit, consumer: string): EvenkeelError {
+  if (misfit !== 'rollback') return tooNew(misfit === 'engine' ? engineSchema.owner : consumer)
+  return new EvenkeelError(
+    'migration-needed',
+    `Older code has promoted tables of ${consumer} that lack some of this code's migrations. Go back to that code, or start again to migrate them.`,
+  )
+}
+
+/** An outage or a crowded moment, which says nothing against the work. */
+export function isPassing(error: unknown): boolean {
+  return hasCode(error, 'database-unavailable') || isContention(error)
+}
+
 /** Waiting will not mend these. */
 export function isFatal(error: unknown): error is EvenkeelError {
-  return hasCode(error, 'store-too-new', 'storage-failed', 'log-moved')
+  return hasCode(error, 'store-too-new', 'migration-needed', 'storage-failed', 'log-moved')
 }

@@ -27,6 +27,11 @@ export interface Event<Type extends string = string, Data = unknown> {
   }
   /** The CloudEvent as it was sent, extensions included. */
   readonly attributes: Readonly<Record<string, unknown>>
+  /** Only in a replay: the answer that the event got when it was live, which its sender may have acted on. */
+  readonly recorded:
+    | { readonly status: 'applied' }
+    | { readonly status: 'refused'; readonly reason: string }
+    | undefined
 }
 
 /** Nothing occurs after it is ingested. */

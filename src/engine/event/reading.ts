@@ -78,7 +78,12 @@ function valid(result: StandardSchemaV1.Result<unknown>, lifted: string): { valu
   })
 }
 
-export function toEvent({ stream, envelope, key }: Identified, data: unknown, ingested: number): Event {
+export function toEvent(
+  { stream, envelope, key }: Pick<Identified, 'stream' | 'envelope' | 'key'>,
+  data: unknown,
+  ingested: number,
+  recorded: Event['recorded'],
+): Event {
   const { source, id, type, timeMicros: claimed, version, epoch, attributes } = envelope
   const occurred = occurredMicros(claimed, ingested)
   return {
@@ -94,5 +99,6 @@ export function toEvent({ stream, envelope, key }: Identified, data: unknown, in
     ingestedAt: new Date(Math.floor(ingested / 1000)),
     micros: { occurred, ingested, claimed },
     attributes,
+    recorded,
   }
 }

@@ -45,7 +45,7 @@ function describeBreak({ kind, topic, at: { partition, offset }, resume }: Break
 export async function recordBreak(sql: Sql, consumerId: number, found: Break): Promise<void> {
   const { kind, topic, at, resume } = found
   const waiting = kind === 'expired'
-  await advance(sql, consumerId, [{ from: at, to: waiting ? at : { ...at, ...resume } }])
+  await advance(sql, consumerId, [{ from: at, to: waiting ? at : { ...at, ...resume }, records: [] }])
   await sql`
     insert into evenkeel.losses
       (consumer_id, kind, stream, topic, topic_id, partition, first_offset, end_offset, waiting, detail)

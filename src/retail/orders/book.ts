@@ -6,7 +6,7 @@ import type { OrderEvent } from './stream.js'
 
 export async function loadOrders(sql: Sql, events: readonly OrderEvent[]): Promise<Map<string, Order>> {
   const rows = await sql<Order & { id: string }>`
-    select id, status, steps from orders where id = any(${events.map(({ key }) => key)}::text[])`
+    select id, status, steps, branch, email from orders where id = any(${events.map(({ key }) => key)}::text[])`
   return new Map(rows.map(({ id, ...order }) => [id, order]))
 }
 
@@ -14,14 +14,15 @@ export async function saveDecision(sql: Sql, decision: Decision): Promise<void> 
   const created = new Map(
     decision.history.flatMap(({ event }) => (event.type === 'OrderCreated' ? [[event.key, event.data]] : [])),
   )
-  const orders = [...decision.orders].map(([id, { status, steps, last }]) => {
-    const { branch, email, lines } = created.get(id) ?? {}
-    const shown = lines?.map(({ sku, quantity }) => ({ sku, quantity: formatQuantity(quantity) }))
+  const orders = [...decision.orders].map(([id, { status, steps, branch, email, last }]) => {
+    const shown = created
+      .get(id)
+      ?.lines.map(({ sku, quantity }) => ({ sku, quantity: formatQuantity(quantity) }))
     return { id, status, steps, version: last.version, epoch: last.epoch, branch, email, lines: shown }
   })
-  const history = decision.history.map(({ event, step }) => ({
+  const history = decision.history.map(({ event, order }) => ({
     order_id: event.key,
-    step,
+    step: order.steps,
     version: event.version,
     epoch: event.epoch,
     type: event.type,

@@ -1,5 +1,6 @@
 import { defineConsumer, readMigrations, refuse } from 'evenkeel'
 import { loadOrders, saveDecision } from './book.js'
+import { announceChange } from './notices.js'
 import { decide } from './rules.js'
 import { orders } from './stream.js'
 
@@ -7,10 +8,16 @@ export const ordersConsumer = defineConsumer({
   name: 'orders',
   streams: [orders],
   migrations: readMigrations(new URL('./migrations', import.meta.url)),
+  tables: { orders: { key: 'id' }, history: { key: 'order_id' } },
 
-  async handleBatch(events, { sql }) {
+  async handleBatch(events, context) {
+    const { sql } = context
     const decision = decide(events, await loadOrders(sql, events))
     await saveDecision(sql, decision)
-    return events.map((event) => (decision.refused.has(event) ? refuse('invalid-transition') : undefined))
+    for (const change of decision.history) announceChange(context, change)
+    return events.map((event) => {
+      const reason = decision.refusals.get(event)
+      return reason ? refuse(reason) : undefined
+    })
   },
 })

@@ -6,6 +6,7 @@ export const productsConsumer = defineConsumer({
   name: 'products',
   streams: [products],
   migrations: readMigrations(new URL('./migrations', import.meta.url)),
+  tables: { products: { key: 'sku' } },
 
   async handleBatch(events, { sql }) {
     // The engine has left out the stale ones, so each SKU's last event is its newest.

@@ -1,5 +1,6 @@
 // The ledger's rules. All times are microseconds since 1970.
 
+import type { Event } from 'evenkeel'
 import type { Quantity } from '../quantity.js'
 import type { StockEvent } from './stream.js'
 
@@ -29,7 +30,12 @@ export interface Entry {
   readonly flag?: 'late' | 'wrong-clock'
 }
 
-export type StockRefusal = 'insufficient-stock' | 'future-count'
+/** An event that lowered its level's on hand. */
+export interface Fall {
+  readonly event: StockEvent
+  readonly from: Quantity
+  readonly to: Quantity
+}
 
 /** What is stored about a batch's levels before it. */
 export interface Book {
@@ -40,8 +46,9 @@ export interface Book {
 }
 
 export interface Decision {
-  refusals: Map<StockEvent, StockRefusal>
+  refusals: ReadonlyMap<Event, string>
   entries: Entry[]
+  falls: Fall[]
   /** The levels that changed. */
   levels: Level[]
 }
@@ -52,7 +59,8 @@ export function levelId(sku: string, branch: string): string {
 
 /** Decides a batch. On hand is the latest count by date, plus every movement that comes after it. */
 export function decide(events: readonly StockEvent[], book: Book): Decision {
-  const refusals = new Map<StockEvent, StockRefusal>()
+  const refusals = new Map<StockEvent, string>()
+  const falls: Fall[] = []
   const entries: Entry[] = []
   const changed = new Map<string, { level: Level; sinceCount: Entry[] }>()
 
@@ -73,6 +81,7 @@ export function decide(events: readonly StockEvent[], book: Book): Decision {
     level.entryCount = entry.number
     if (isBeforeLatestCount(entry, level)) continue
 
+    const from = level.onHand
     if (entry.kind === 'count') {
       state.sinceCount = state.sinceCount.filter(({ datedAt }) => datedAt > entry.datedAt)
       const stored = book.movedAfter.get(event) ?? 0n
@@ -82,8 +91,9 @@ export function decide(events: readonly StockEvent[], book: Book): Decision {
       state.sinceCount.push(entry)
       level.onHand += entry.quantity
     }
+    if (level.onHand < from) falls.push({ event, from, to: level.onHand })
   }
-  return { refusals, entries, levels: [...changed.values()].map(({ level }) => level) }
+  return { refusals, entries, falls, levels: [...changed.values()].map(({ level }) => level) }
 }
 
 function emptyLevel({ key, data }: StockEvent): Level {
@@ -95,8 +105,10 @@ function isBeforeLatestCount({ datedAt, phase }: Entry, { countedAt }: Level): b
   return datedAt < countedAt || (datedAt === countedAt && phase === 0)
 }
 
-/** Dates an event, or refuses it. */
-function entryFor(event: StockEvent, level: Level): Entry | StockRefusal {
+/** Dates an event, or says why it is refused. In a replay the answer that was given stands, since the till acted on it. */
+function entryFor(event: StockEvent, level: Level): Entry | string {
+  const { recorded } = event
+  if (recorded?.status === 'refused') return recorded.reason
   const { occurred, ingested, claimed = ingested } = event.micros
   const ahead = claimed - ingested
   const number = level.entryCount + 1
@@ -106,7 +118,7 @@ function entryFor(event: StockEvent, level: Level): Entry | StockRefusal {
   switch (event.type) {
     case 'StockAdjustmentRequested': {
       const quantity = event.data.delta
-      if (quantity < 0n && level.onHand + quantity < 0n) return 'insufficient-stock'
+      if (!recorded && quantity < 0n && level.onHand + quantity < 0n) return 'insufficient-stock'
       return { event, kind: 'adjustment', quantity, datedAt: atIngestion, phase: 1, number }
     }
     case 'StockMovementRecorded': {
@@ -119,7 +131,7 @@ function entryFor(event: StockEvent, level: Level): Entry | StockRefusal {
       return { event, kind: 'movement', quantity, datedAt: occurred, phase: 0, number, flag }
     }
     case 'StockCounted':
-      if (ahead > CLOCK_TOLERANCE) return 'future-count'
+      if (!recorded && ahead > CLOCK_TOLERANCE) return 'future-count'
       return { event, kind: 'count', quantity: event.data.quantity, datedAt: occurred, phase: 1, number }
   }
 }

@@ -3,7 +3,7 @@ import type { Engine } from '../../engine/engine.js'
 import { LOSS_KINDS } from '../../engine/losses/records.js'
 import type { Api } from '../api.js'
 import { pageOf, pageQuery, toPage } from '../paging.js'
-import { signed } from './parked-schemas.js'
+import { signature, signed } from './parked-schemas.js'
 
 const loss = z.object({
   consumer: z.string(),
@@ -16,7 +16,7 @@ const loss = z.object({
   detail: z.string(),
   at: z.string(),
   waiting: z.boolean().describe('The partition stands still until the loss is accepted.'),
-  accepted: z.object({ by: z.string(), note: z.string().nullable(), at: z.string() }).nullable(),
+  accepted: signature.nullable(),
 })
 
 export function lossRoutes(api: Api, { losses }: Engine): void {

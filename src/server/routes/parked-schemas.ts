@@ -53,6 +53,9 @@ export const decision = z.object({
 
 export const queuePlace = z.object(queue).refine(({ key, stream }) => !`${key}${stream}`.includes('\0'))
 
+/** Who decided, why and when. */
+export const signature = z.object({ by: z.string(), note: z.string().nullable(), at: z.string() })
+
 /** What the body of every action may hold. */
 export const signed = {
   note: z.string().max(2000).nullish().describe('Why, for the record.'),

@@ -7,11 +7,35 @@ import type { Waits } from '../waits.js'
 
 const count = z.number()
 
+const counts = {
+  applied: count,
+  refused: count,
+  repeats: count,
+  conflicts: count,
+  stale: count,
+  discarded: count,
+  deadLetters: count,
+  filtered: count.describe('Tombstones, and the records that a decoder passed over.'),
+}
+
+const audit = z.object({
+  ok: z.boolean(),
+  consumers: z.array(
+    z.object({
+      name: z.string(),
+      taken: count.describe('Records read from the log. The other counts add up to it.'),
+      ...counts,
+      parked: count.describe('Events, not keys.'),
+      mismatches: z.array(z.object({ subject: z.string(), message: z.string() })),
+    }),
+  ),
+})
+
 const status = z.object({
   store: z.enum(['embedded', 'postgresql']),
   log: z.enum(['postgresql', 'kafka']),
   lag: count.describe(
-    '0 when all that was acknowledged is settled, or parked for a reason other than throttled.',
+    '0 when all that was acknowledged, and every event that it published, is settled, or parked for a reason other than throttled.',
   ),
   parked: count.describe('Keys, whatever the reason.'),
   alerts: z.array(
@@ -30,17 +54,13 @@ const status = z.object({
       mode: z.enum(MODES),
       lag: count,
       workers: count,
-      applied: count,
-      refused: count,
-      repeats: count,
-      conflicts: count,
-      stale: count,
-      discarded: count,
-      deadLetters: count,
-      filtered: count.describe('Tombstones, and the records that a decoder passed over.'),
+      ...counts,
       parked: z.object({ gap: count, reset: count, failed: count, throttled: count }),
       findings: z.array(z.object({ stream: z.string(), kind: z.enum(FINDINGS), count, example: z.string() })),
     }),
+  ),
+  effects: z.array(
+    z.object({ name: z.string(), waiting: count, failed: count, cancelled: count, delivered: count }),
   ),
 })
 
@@ -59,5 +79,16 @@ export function statusRoutes(api: Api, engine: Engine, waits: Waits): void {
       const inTime = await waits.during(request, reply, async (wait) => !wait.waitMs || engine.catchUp(wait))
       return reply.code(inTime ? 200 : 202).send(await engine.status())
     },
+  )
+
+  api.get(
+    '/audit',
+    {
+      schema: {
+        summary: "What became of every event, and the consumers' own checks",
+        response: { 200: audit },
+      },
+    },
+    () => engine.audit(),
   )
 }

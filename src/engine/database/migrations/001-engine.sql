@@ -66,12 +66,14 @@ create table evenkeel.consumers (
   stale             bigint not null default 0,
   discarded         bigint not null default 0,
   dead_letters      bigint not null default 0,
-  filtered          bigint not null default 0
+  filtered          bigint not null default 0,
+  anonymous         bigint not null default 0   -- admitted without an entry in the inbox
 ) with (fillfactor = 20);
 
 create table evenkeel.positions (
   next_offset      bigint not null,
   first_offset     bigint not null,              -- where the consumer began
+  records          bigint not null default 0,    -- how many it has read. On Kafka, offsets do not tell.
   ingested_micros  bigint not null default 0,    -- on Kafka, of the last record passed
   leader_epoch     integer not null default -1,  -- the same
   consumer_id      integer not null,
@@ -222,14 +224,17 @@ create table evenkeel.findings (
 create sequence evenkeel.batches;
 
 create table evenkeel.journal (
-  position      bigint not null,
-  batch         bigint not null unique,
-  processed_at  timestamptz not null default clock_timestamp(),
-  consumer_id   integer not null,
-  key_hashes    integer[] not null,
-  hottest       json not null,  -- the keys with the most entries, and how many
-  entries       bytea not null,
-  primary key (consumer_id, position)
+  position        bigint not null,
+  batch           bigint not null,
+  processed_at    timestamptz not null default clock_timestamp(),
+  consumer_id     integer not null,
+  entry_count     integer not null,
+  unpacked_bytes  integer not null,
+  key_hashes      integer[] not null,
+  hottest         json not null,  -- the keys with the most entries, and how many
+  entries         bytea not null,
+  primary key (consumer_id, position),
+  unique (batch, consumer_id)
 );
 alter table evenkeel.journal alter key_hashes set storage external, alter entries set storage external;
 create index on evenkeel.journal using gin (key_hashes) with (gin_pending_list_limit = 1024);
@@ -305,8 +310,55 @@ create table evenkeel.given_versions (
   primary key (name, subject, epoch)
 ) with (fillfactor = 80);
 
+-- Each generation of a consumer's tables, but the first until another takes its place.
+create sequence evenkeel.generations as integer start 2;
+create table evenkeel.replays (
+  id               integer primary key default nextval('evenkeel.generations'),
+  consumer_id      integer not null,
+  source_id        integer not null,              -- the consumer whose journal it reads
+  name             text collate "C" not null,
+  schema           text not null unique,
+  state            text not null
+                   constraint replay_state check (state in ('running', 'paused', 'failed', 'cancelled', 'ready', 'live')),
+  goal             text not null default 'compare' constraint replay_goal check (goal in ('compare', 'promote')),
+  effects          text not null default 'block' constraint effect_policy check (effects in ('block', 'unsent')),
+  rate             float8,
+  keys             text[],
+  turn             integer not null default 0,    -- rises when it is stopped or changes hands
+  runner           text,                          -- in `members`
+  code             text,                          -- a hash of what the runner knew of its own
+  position         bigint not null default 0,     -- the last batch that it has been through
+  passed           integer not null default 0,    -- and the entries of the next
+  whole            boolean not null default false,  -- it has been at the journal's end
+  events           bigint not null default 0,
+  other_outcomes   bigint not null default 0,
+  blocked          json not null default '{}',
+  queued           json not null default '{}',
+  per_second       float8,
+  seconds_left     float8,
+  error            text,
+  comparison       json,
+  created_micros   bigint not null default evenkeel.now_micros(),
+  promoted_micros  bigint,
+  replaced_by      integer,                       -- for tables that were live, the replay that took their place
+  promoted_by      text,
+  note             text,
+  unique (consumer_id, name)
+) with (fillfactor = 50);
+create unique index one_live_generation on evenkeel.replays (consumer_id) where state = 'live';
+
+create table evenkeel.replay_differences (
+  number      bigint generated always as identity,
+  replay_id   integer not null references evenkeel.replays on delete cascade,
+  table_name  text not null,
+  key         json not null,
+  live        json,
+  replay      json,
+  primary key (replay_id, number)
+);
+
 -- Holds a schema's owner (0 is the engine) still until the transaction ends. Work shares this
--- lock, and a migration takes it alone. Below 0 are setting up (-1) and the outbox (-2).
+-- lock, and a migration takes it alone. Below 0 are setting up (-1), the outbox (-2) and the replays.
 create function evenkeel.hold(owner_id integer, alone boolean) returns void language plpgsql as $$
 begin
   if alone then
@@ -325,8 +377,8 @@ begin
   where name <> 'evenkeel';
 end $$;
 
--- The first call of every working transaction. Returns the schema that has moved beyond the
--- calling code, or null when it may go on.
+-- The first call of every working transaction. Returns null when the calling code may go on, or else
+-- what it does not fit: `engine` or `consumer` has moved beyond it, or a `rollback` has left tables that are older.
 create function evenkeel.enter(engine_version integer, consumer integer, consumer_version integer)
 returns text language plpgsql as $$
 declare
@@ -336,7 +388,7 @@ begin
   if exists (
     select from evenkeel.migrations where schema = 'evenkeel' and number > engine_version and not compatible
   ) then
-    return 'evenkeel';
+    return 'engine';
   end if;
   if consumer is null then
     return null;
@@ -346,7 +398,8 @@ begin
   select live_schema into generation from evenkeel.consumers where id = consumer;
   perform evenkeel.use_schema(generation);
   return (
-    select min(schema) from evenkeel.migrations
-    where schema = generation and number > consumer_version and not compatible
+    select case when bool_or(number > consumer_version and not compatible) then 'consumer'
+                when max(number) < consumer_version then 'rollback' end
+    from evenkeel.migrations where schema = generation
   );
 end $$;

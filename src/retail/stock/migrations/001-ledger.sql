@@ -36,6 +36,12 @@ create table entries (
 create index on entries (sku, branch, dated_at, number) where kind = 'count';
 create index on entries (branch, flag, ingested_at) where flag is not null;
 
+-- Each SKU's, by its newest update.
+create table reorder_levels (
+  sku    text collate "C" primary key,
+  level  numeric
+);
+
 -- The rules reckon in microseconds since 1970.
 create function from_micros(micros bigint) returns timestamptz language sql stable
   return timestamptz 'epoch' + micros * interval '1 microsecond';
