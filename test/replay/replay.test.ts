@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { Meter } from '#dist/engine/replay/meter'
+import { admin, createTopic, produce } from '../support/kafka.js'
 import {
   decide,
   note,
@@ -13,7 +14,7 @@ import {
 } from '../support/notes-app.mjs'
 import { nothingWaits } from '../support/receivers.js'
 import { expectCleanAudit, replay, rollBack, steer, traffic } from '../support/replays.js'
-import { describeStores, embeddedStore, start } from '../support/stores.js'
+import { describeKafka, describeStores, embeddedStore, kafkaStore, start } from '../support/stores.js'
 import { sumsApp, totals } from '../support/sums-app.mjs'
 
 const drained = (engine) => expect.poll(async () => nothingWaits(await engine.status())).toBe(true)
@@ -148,6 +149,29 @@ describeStores('a replay', (newStore) => {
     await steer(engine, 'drop', { consumer: 'notes', name: 'original' })
     await expect(totals(engine, 'evenkeel_notes__1.sums')).rejects.toThrow('does not exist')
     await expect(rollBack(engine, 'notes')).rejects.toThrow('have been dropped')
+  })
+})
+
+describeKafka('on Kafka', () => {
+  test("a replay needs none of the topic's records", async () => {
+    const topic = await createTopic({ partitions: 1 })
+    await produce(
+      topic,
+      range(20).map((n) => note(n, `k${n % 2}`)),
+    )
+    const engine = await start(
+      sumsApp({ streams: [notesStream({ topic })], start: 'earliest' }),
+      await kafkaStore(),
+    )
+    await engine.catchUp()
+    const [deleted] = await admin().deleteRecords({
+      topics: [{ name: topic, partitions: [{ partition: 0, offset: 20n }] }],
+    })
+    expect(deleted.partitions).toMatchObject([{ lowWatermark: 20n }])
+
+    const done = await replay(engine, 'later')
+    expect(done).toMatchObject({ state: 'ready', events: 20, differences: 0 })
+    expect(await totals(engine, `${done.schema}.sums`)).toEqual({ k0: 90, k1: 100 })
   })
 })
 

@@ -1,6 +1,7 @@
+import { setImmediate } from 'node:timers/promises'
 import { applyEvents } from '../consumer/application.js'
 import type { Handled } from '../consumer/handler.js'
-import { type Place, readStretch, type Stretch } from '../consumer/journal.js'
+import type { Stretch } from '../consumer/journal.js'
 import type { Applicable } from '../consumer/pending.js'
 import { type Registered, streamOf } from '../consumer/registration.js'
 import { Trial } from '../consumer/trial.js'
@@ -21,16 +22,13 @@ export interface Portion extends Omit<Stretch, 'entries'> {
   count: number
 }
 
-export async function readPortion(
-  sql: Sql,
-  registered: Registered,
-  replay: Stored,
-  from: Place,
-  limit: number,
-): Promise<Portion> {
-  const { entries, ...stretch } = await readStretch(sql, replay.sourceId, from, limit, replay.keys)
+/** Parsing pauses after this many events, so that it fills the waits of a step under way instead of holding up its statements. */
+const PARSED_AT_ONCE = 50
+
+export async function toPortion(registered: Registered, { entries, ...stretch }: Stretch): Promise<Portion> {
   const events: Applicable[] = []
-  for (const { key, record, refusal, ignored, stream: name } of entries) {
+  for (const [index, { key, record, refusal, ignored, stream: name }] of entries.entries()) {
+    if (index % PARSED_AT_ONCE === 0) await setImmediate()
     const stream = streamOf(registered, name)
     const envelope = parseEnvelope(record.value)
     if (!stream || registered.consumer.ignore.includes(envelope.type)) continue

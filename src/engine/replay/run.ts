@@ -1,16 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { transactionTimeoutMs } from '../consumer/batch.js'
-import type { Place } from '../consumer/journal.js'
+import { type Place, readStretch, type Stretch } from '../consumer/journal.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
 import type { Store } from '../database/store.js'
 import { FIRST_BATCH, nextBatchLimit } from '../worker/pace.js'
-import { applyPortions, type Portion, readPortion } from './application.js'
+import { applyPortions, type Portion, toPortion } from './application.js'
 import { compare, readLiveTables } from './comparison.js'
 import { migrateDestination } from './destination.js'
 import { Meter } from './meter.js'
 import { promote } from './promotion.js'
 import { holdReplay, markReady, type Stored, saveTally, type Tally } from './records.js'
+
+/** No sender waits for a step, so it may take this many times as long as a live batch. */
+const LONGER_STEPS = 2
 
 /**
  * Takes a replay to the journal's end, a step in each transaction, and then compares or promotes it.
@@ -27,9 +30,11 @@ export async function runReplay(
   let tally: Tally = replay
   let limit = FIRST_BATCH
 
-  const read = (sql: Sql, from: Place, most: number) => readPortion(sql, registered, replay, from, most)
+  const read = (sql: Sql, from: Place, most: number) =>
+    readStretch(sql, replay.sourceId, from, most, replay.keys)
+  const parse = (stretch: Stretch) => toPortion(registered, stretch)
   function readAhead(from: Place): Promise<Portion> {
-    const reading = store.transaction((sql) => read(sql, from, Math.min(limit, meter.stepLimit)))
+    const reading = store.transaction((sql) => read(sql, from, Math.min(limit, meter.stepLimit))).then(parse)
     // If the step before it fails, nobody awaits it.
     reading.catch(() => {})
     return reading
@@ -37,9 +42,11 @@ export async function runReplay(
 
   async function step(sql: Sql, portion: Portion): Promise<Tally> {
     await holdReplay(sql, replay.id)
+    // A step that a crash takes back is simply done again.
+    await sql`set local synchronous_commit = off`
     const started = performance.now()
     const after = await applyPortions(sql, registered, replay, [portion], tally)
-    const pace = { settled: portion.count, handlerMs: performance.now() - started }
+    const pace = { settled: portion.count, handlerMs: (performance.now() - started) / LONGER_STEPS }
     limit = nextBatchLimit(limit, pace, consumer.handleBatch !== undefined)
     // The events of chosen keys cannot be counted without reading them, so batches stand in for those.
     const unit = replay.keys ? 'position' : 'events'
@@ -52,8 +59,11 @@ export async function runReplay(
   /** Applies the little that came since the last step. The journal must stand still, as this transaction sees it. */
   async function catchUp(sql: Sql): Promise<Tally> {
     async function* rest(): AsyncGenerator<Portion> {
-      for (let portion: Portion | undefined; !portion?.last; yield portion)
-        portion = await read(sql, portion?.end ?? tally, limit)
+      let portion: Portion | undefined
+      do {
+        portion = await parse(await read(sql, portion?.end ?? tally, limit))
+        yield portion
+      } while (!portion.last)
     }
     return applyPortions(sql, registered, replay, rest(), tally)
   }
