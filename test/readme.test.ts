@@ -37,11 +37,16 @@ test.skipIf(noCurl)("the README's commands print what it shows, also a second ti
   symlinkSync(`${ROOT}examples`, join(cwd, 'examples'))
   const { url } = await serve({}, { cwd, env: {} })
   const run = (script) => shell(script.replaceAll('http://127.0.0.1:8080', url), { cwd })
-  const [, stock, order] = blocks('sh')
+  const [, stock, order, replay] = blocks('sh')
   expect(await run(stock)).toContain(blocks('text')[0])
   const again = await run(stock + order)
   expect(again).toContain(blocks('text')[0])
   expect(again).toMatch(/"parked".*A-17.*waits for version 1.*"applied".*"status":"paid"/s)
+  expect(await run(replay)).toMatch(/blocked: 2 \(webhook 2\).*position \d+: 0\..*every check holds/s)
+  const runbook = blocks('sh', 'docs/replay.md').slice(0, 4).join('')
+  expect(await run(runbook)).toMatch(
+    /mend of stock is live.*original of stock is live.*mend and its tables are dropped/s,
+  )
 })
 
 test("the README's consumer counts its payment once", async () => {
