@@ -1,9 +1,12 @@
 // Each count that a batch keeps is checked against a record that was written apart from it.
 
 import type { Mismatch } from './consumer/consumer.js'
-import type { Registered } from './consumer/registration.js'
+import { readStretch } from './consumer/journal.js'
+import { type Registered, readLiveSchema } from './consumer/registration.js'
 import { onlyRow, type Sql } from './database/database.js'
 import type { Store } from './database/store.js'
+import { messageOf } from './errors.js'
+import { limits } from './event/limits.js'
 import { type Counts, readCounts } from './status.js'
 
 /** What became of every record that a consumer has read. */
@@ -34,6 +37,8 @@ type Records = Record<
   | 'inbox'
   | 'inboxRefused'
   | 'inboxStale'
+  | 'inboxPassedOver'
+  | 'keptStale'
   | 'keptConflicts'
   | 'keptDiscarded'
   | 'keptDeadLetters',
@@ -43,16 +48,21 @@ type Records = Record<
 /** Each consumer is read at one moment, so the audit holds under traffic. */
 export async function audit(store: Store, consumers: readonly Registered[]): Promise<Audit> {
   const audits: ConsumerAudit[] = []
-  for (const { id, name, consumer, version } of consumers) {
+  for (const { id, name, consumer } of consumers) {
     const one = async (sql: Sql): Promise<ConsumerAudit> => {
+      // Not as the transaction's scope, whose lock would keep a promotion, and all batches behind it, waiting.
+      await sql`select evenkeel.use_schema(${await readLiveSchema(sql, id)})`
       const counts = await readCounts(sql, id)
       const records = await readRecords(sql, id)
-      const mismatches = [...mismatchesOf(counts, records), ...((await consumer.audit?.(sql)) ?? [])]
+      const mismatches = [
+        ...mismatchesOf(counts, records),
+        ...(await unreadableJournal(sql, id)),
+        ...((await consumer.audit?.(sql)) ?? []),
+      ]
       return { name, taken: records.taken, ...counts, parked: records.parked, mismatches }
     }
     audits.push(
       await store.transaction(one, {
-        scope: { id, name, version },
         readOnly: true,
         snapshot: true,
         timeoutMs: 0,
@@ -81,6 +91,12 @@ function mismatchesOf(counts: Counts, records: Records): Mismatch[] {
     byOutcome && ['inbox', 'Refusals and discards in the inbox', refused + discarded, records.inboxRefused],
     byOutcome && ['inbox', 'Stale events in the inbox', stale, records.inboxStale],
     ['parked', 'Parked events that are kept', records.queued, records.parked],
+    byOutcome && [
+      'set-aside',
+      'Events passed over that are kept',
+      records.inboxPassedOver,
+      records.keptStale,
+    ],
     ['set-aside', 'Discarded events that are kept', discarded, records.keptDiscarded],
     ['set-aside', 'Dead letters that are kept', deadLetters, records.keptDeadLetters],
     // One that is sent again is counted again, and kept once.
@@ -93,6 +109,22 @@ function mismatchesOf(counts: Counts, records: Records): Mismatch[] {
       subject,
       message: `${what}: ${found}, where ${expected} are expected.`,
     }))
+}
+
+/** A replay is the last resort, so it should not be the first to find out. */
+async function unreadableJournal(sql: Sql, id: number): Promise<Mismatch[]> {
+  let stretch = { end: { position: 0, passed: 0 }, last: false }
+  try {
+    while (!stretch.last) stretch = await readStretch(sql, id, stretch.end, limits.requestEvents, null)
+    return []
+  } catch (error) {
+    return [
+      {
+        subject: 'journal',
+        message: `A batch after position ${stretch.end.position} cannot be read: ${messageOf(error)}.`,
+      },
+    ]
+  }
 }
 
 async function readRecords(sql: Sql, id: number): Promise<Records> {
@@ -111,11 +143,13 @@ async function readRecords(sql: Sql, id: number): Promise<Records> {
         (select journal_position as position, anonymous from evenkeel.consumers where id = ${id}) consumer,
         (
           select count(*) as inbox, count(*) filter (where status = 'refused') as "inboxRefused",
-                 count(*) filter (where status = 'stale') as "inboxStale"
+                 count(*) filter (where status = 'stale') as "inboxStale",
+                 count(*) filter (where status = 'stale' and reason = 'passed-over') as "inboxPassedOver"
           from evenkeel.inbox where consumer_id = ${id}
         ) inbox,
         (
           select count(*) filter (where kind = 'conflict') as "keptConflicts",
+                 count(*) filter (where kind = 'stale') as "keptStale",
                  count(*) filter (where kind = 'discarded') as "keptDiscarded",
                  count(*) filter (where kind = 'dead-letter') as "keptDeadLetters"
           from evenkeel.set_aside where consumer_id = ${id}

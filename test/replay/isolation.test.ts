@@ -89,7 +89,7 @@ describePostgres("a consumer with the user's tables", () => {
     ])
 
     await query(store.database, `create view report as select * from ${whole.schema}.seen`)
-    await expect(steer(engine, 'drop', whole)).rejects.toThrow('would also drop public.report')
+    await expect(steer(engine, 'drop', whole)).rejects.toThrow('on view report')
   })
 
   test("a migration that writes outside the replay's schema does not get to", async () => {
@@ -107,5 +107,49 @@ describePostgres("a consumer with the user's tables", () => {
     await expect(replay(engine, 'again')).rejects.toThrow('wrote to public.marks')
     expect(await query(store.database, 'select n from marks')).toEqual([{ n: 1 }])
     expect(await engine.replays.list()).toEqual([])
+  })
+})
+
+describePostgres('what lies around a generation', () => {
+  test("an extension in the first serves the next, and dropping takes neither it nor another table's column", async () => {
+    const store = await postgresStore()
+    const sql = `create extension if not exists citext; create type mood as enum ('calm'); create domain few as int check (value < 9);
+      ${SUMS}; alter table sums add mood mood default 'calm', add name citext, add few few; create view big as select key from sums`
+    const engine = await start(
+      sumsApp({ migrations: [{ number: 1, name: 'sums', olderCode: 'incompatible', sql }] }),
+      store,
+    )
+    await send(engine, note(1))
+    await query(store.database, 'create table month_end as select key, mood from evenkeel_notes.sums')
+    await steer(engine, 'promote', await replay(engine, 'next'))
+    expect(await send(engine, note(2))).toEqual(['applied'])
+
+    const original = { consumer: 'notes', name: 'original' }
+    await expect(steer(engine, 'drop', original)).rejects.toThrow(
+      /column mood of table month_end.*extension citext/,
+    )
+    await query(
+      store.database,
+      'alter table month_end alter mood type text; alter extension citext set schema public',
+    )
+    await steer(engine, 'drop', original)
+    expect(await totals(engine)).toEqual({ a: 3 })
+  })
+
+  test('a step that the database has lost, as in a failover, is done again', async () => {
+    const store = await postgresStore()
+    const engine = await start(sumsApp(), store)
+    await send(engine, note(1), note(10), note(100))
+    const slow = await engine.replays.start('notes', { into: 'slow', rate: 1 })
+    await expect.poll(async () => (await engine.replays.get(slow)).events).toBe(1)
+    await query(
+      store.database,
+      `delete from ${slow.schema}.sums; update evenkeel.replays set position = 0, passed = 0, events = 0`,
+    )
+    expect(await engine.replays.get(slow, { waitMs: 60_000 })).toMatchObject({
+      state: 'ready',
+      events: 3,
+      differences: 0,
+    })
   })
 })

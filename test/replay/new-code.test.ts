@@ -64,7 +64,7 @@ describePostgres('new code beside the old', () => {
     await engine.replays.decide('promote', { consumer: 'notes', name: 'fix', by: 'test' })
     await expect
       .poll(() => engine.replays.get(fix))
-      .toMatchObject({ state: 'running', error: expect.stringContaining('lock timeout') })
+      .toMatchObject({ state: 'running', error: expect.stringContaining('waits for a long query') })
     expect(await send(engine, note(2))).toEqual(['applied'])
     await report.query('commit')
     expect(await engine.replays.get(fix, { waitMs: 60_000 })).toMatchObject({
@@ -78,6 +78,29 @@ describePostgres('new code beside the old', () => {
         "select has_table_privilege('pg_monitor', 'evenkeel_notes.sums', 'select') as may",
       ),
     ).toEqual([{ may: true }])
+  })
+})
+
+describePostgres('a consumer that has run without tables of its own', () => {
+  test('is left as it is by code that has some, and its unenforced history is not handed on', async () => {
+    const store = await postgresStore()
+    const observer = await start(
+      sumsApp({ mode: 'observe', handle: undefined, migrations: undefined }),
+      store,
+    )
+    await send(observer, note(5), note(5))
+
+    const beside = await start(sumsApp(), { ...store, replayOnly: true })
+    const trial = await replay(beside, 'trial')
+    expect(trial.comparison.notes).toEqual([
+      'Table sums is only in the replay.',
+      expect.stringMatching(/^Repeats.*: 1\.$/),
+    ])
+    await expect(steer(beside, 'promote', trial)).rejects.toThrow('is a rehearsal')
+    expect(await send(observer, note(6))).toEqual(['applied'])
+    await expectCleanAudit(observer)
+    const heir = await start(sumsApp({ name: 'heir' }), { ...store, replayOnly: true })
+    await expect(replay(heir, 'first', { from: 'notes' })).rejects.toThrow('while it did not enforce: 1')
   })
 })
 

@@ -191,6 +191,15 @@ describePostgres('the commands', () => {
       log: 'update evenkeel.positions set first_offset = next_offset',
       events: 'update evenkeel.consumers set repeats = 1',
     }
+    await query(
+      store.database,
+      'create table whole as table evenkeel.journal; update evenkeel.journal set entries = substr(entries, 1, 20)',
+    )
+    expect((await run('audit')).stdout).toContain('stock: A batch after position 0 cannot be read')
+    await query(
+      store.database,
+      'update evenkeel.journal j set entries = whole.entries from whole where j.batch = whole.batch',
+    )
     for (const [subject, damage] of Object.entries(damages)) {
       const found = async () =>
         (await server.call('/v1/audit')).body.consumers[0].mismatches.map(({ subject }) => subject)

@@ -86,3 +86,12 @@ export function readFindings(sql: Sql, consumerId: number): Promise<Finding[]> {
     select stream, kind, count::float8, example from evenkeel.findings
     where consumer_id = ${consumerId} order by stream, kind`
 }
+
+/** How many events a consumer has let into its journal that `enforce` would have left out, or held for a missing one. */
+export async function countUnenforced(sql: Sql, consumerId: number): Promise<number> {
+  const findings = await readFindings(sql, consumerId)
+  return findings.reduce(
+    (sum, { kind, count }) => sum + (kind.startsWith('missing') || kind === 'invalid' ? 0 : count),
+    0,
+  )
+}

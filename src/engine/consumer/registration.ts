@@ -7,6 +7,7 @@ import { EvenkeelError } from '../errors.js'
 import type { Stream } from '../event/stream.js'
 import { quote } from '../event/text.js'
 import type { Consumer } from './consumer.js'
+import { readPositions } from './positions.js'
 import { attachViews, detachViews, generationOf, viewSchemaOf } from './views.js'
 
 /** A consumer as a store knows it. */
@@ -29,6 +30,15 @@ export function findConsumer(consumers: readonly Registered[], wanted: Consumer 
   if (registered) return registered
   const known = consumers.map((one) => one.name).join(', ')
   throw new EvenkeelError('unknown-consumer', `This app has no consumer named ${quote(name)}, only ${known}.`)
+}
+
+/** The generation that holds a consumer's own tables, if it has any. */
+export async function readLiveSchema(sql: Sql, id: number): Promise<string | null> {
+  return onlyRow(
+    await sql<{
+      schema: string | null
+    }>`select live_schema as schema from evenkeel.consumers where id = ${id}`,
+  ).schema
 }
 
 /** The store's consumers that this app lacks. Without `share`, it throws rather than add this app's beside them. */
@@ -70,7 +80,8 @@ export async function register(
   const viewSchema = viewSchemaOf(name)
   const target = { schema: live_schema ?? generationOf(name, 1), owner: `consumer ${name}`, migrations }
   // New code may be tried beside the old, whose tables must stay as they are.
-  const pending = replayOnly && live_schema ? [] : await pendingMigrations(sql, target, upgrade)
+  const untouchable = replayOnly && (live_schema !== null || (await readPositions(sql, [{ id }])).length > 0)
+  const pending = untouchable ? [] : await pendingMigrations(sql, target, upgrade)
   if (pending.length > 0) {
     await sql`select evenkeel.hold(${id}, true)`
     if (!live_schema) {

@@ -7,7 +7,7 @@ import { type Registered, streamOf } from '../consumer/registration.js'
 import { Trial } from '../consumer/trial.js'
 import type { Sql } from '../database/database.js'
 import { queueEffects } from '../effects/outbox.js'
-import { EvenkeelError } from '../errors.js'
+import { EvenkeelError, hasCode } from '../errors.js'
 import { parseEnvelope } from '../event/envelope.js'
 import { describeEvent, quote } from '../event/text.js'
 import { describeError } from '../parking/queue.js'
@@ -87,7 +87,12 @@ async function applyAll(
   while ((all?.size ?? 0) < events.length) {
     // Whatever it did not reach may have been changed by a call that was rolled back.
     trial.repeated = all !== undefined
-    const handled = await applyEvents(sql, registered, events.slice(all?.size), trial)
+    const handled = await applyEvents(sql, registered, events.slice(all?.size), trial).catch(
+      (error: unknown) => {
+        if (!hasCode(error, 'handler-timeout') || !trial.blame(error) || trial.undecided) throw error
+        return new Map<Applicable, Handled>()
+      },
+    )
     const culprit = trial.failures.size > 0 && events.find(({ identity }) => trial.failures.has(identity))
     if (culprit) {
       const error = describeError(trial.failures.get(culprit.identity))

@@ -1,5 +1,7 @@
 import type { Consumer, TableOptions } from '../consumer/consumer.js'
-import { onlyRow, type Sql } from '../database/database.js'
+import { countUnenforced } from '../consumer/findings.js'
+import { readLiveSchema } from '../consumer/registration.js'
+import type { Sql } from '../database/database.js'
 import { formatTime } from '../event/time.js'
 import { nowMicros } from '../parking/queues.js'
 import { findUsersTables } from './destination.js'
@@ -17,12 +19,7 @@ interface Table {
 /** The consumer's live tables. Call it before a replay's schema hides them. */
 export async function readLiveTables(sql: Sql, consumerId: number, consumer: Consumer): Promise<Table[]> {
   if (!consumer.migrations) return readTables(sql, null, [...(await findUsersTables(sql, consumer)).values()])
-  const { schema } = onlyRow(
-    await sql<{
-      schema: string
-    }>`select live_schema as schema from evenkeel.consumers where id = ${consumerId}`,
-  )
-  return readTables(sql, schema)
+  return readTables(sql, await readLiveSchema(sql, consumerId))
 }
 
 /** Compares a replay's tables with the live ones, and stores the rows that differ. Both must be at `position`. */
@@ -39,6 +36,11 @@ export async function compare(
 
   const replayed = await readTables(sql, replay.schema)
   comparison.notes.push(...onOneSide('Table ', live, replayed))
+  const unenforced = await countUnenforced(sql, replay.sourceId)
+  if (unenforced > 0)
+    comparison.notes.push(
+      `Repeats and events out of order from before the consumer enforced, which the replay applies as they came: ${unenforced}.`,
+    )
   for (const own of replayed) {
     const other = live.find(({ name }) => name === own.name)
     if (!other) continue

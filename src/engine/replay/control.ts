@@ -1,6 +1,6 @@
 // What an operator's requests do to a replay's row. Running it is the runner's part.
 
-import type { Registered } from '../consumer/registration.js'
+import { type Registered, readLiveSchema } from '../consumer/registration.js'
 import { generationOf } from '../consumer/views.js'
 import { onlyRow, type Sql } from '../database/database.js'
 import { EvenkeelError } from '../errors.js'
@@ -58,7 +58,8 @@ export async function steer(
   action: ReplayAction,
   { rate, by, note }: Steering,
 ): Promise<Changed> {
-  const ownsTables = registered.consumer.migrations !== undefined
+  const ownsTables =
+    registered.consumer.migrations !== undefined && (await readLiveSchema(sql, registered.id)) !== null
   if (action === 'drop') {
     // A step that is under way takes the row last, so its tables are waited for first.
     const seen = await findReplay(sql, registered, name)

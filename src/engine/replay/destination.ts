@@ -6,7 +6,9 @@ import { onlyRow, type Sql } from '../database/database.js'
 import { pendingMigrations, runMigrations } from '../database/migrate.js'
 import { EvenkeelError } from '../errors.js'
 import { quote } from '../event/text.js'
-import { isolated, namesOf, relationsOutside } from './isolation.js'
+import { isolated } from './isolation.js'
+
+const FIRST_USER_OID = 16_384
 
 const { escapeIdentifier: identifier, escapeLiteral: literal } = pg
 
@@ -74,16 +76,23 @@ async function copyEmpty(sql: Sql, live: string, schema: string, table: string):
   }
 }
 
+/** `cascade` is for what the schema holds. It would also take another table's column, or a report's view, so those are looked for first. */
 export async function dropDestination(sql: Sql, schema: string): Promise<void> {
-  const before = await relationsOutside(sql, schema)
-  await sql.query(`drop schema if exists ${identifier(schema)} cascade`)
-  const left = new Set((await relationsOutside(sql, schema)).map(({ oid }) => oid))
-  const taken = before.filter(({ oid }) => !left.has(oid))
-  if (taken.length > 0)
+  const dependents = await sql<{ name: string }>`
+    select distinct pg_describe_object(classid, objid, objsubid) as name
+    from (select * from pg_depend where deptype = 'n' and refobjid >= ${FIRST_USER_OID} offset 0) dependencies,
+    pg_identify_object(refclassid, refobjid, refobjsubid) needed, pg_identify_object_as_address(classid, objid, objsubid) dependent
+    where (needed.schema = quote_ident(${schema}) or dependent.type = 'extension' and refobjid = to_regnamespace(quote_ident(${schema})))
+      and object_names[1] <> ${schema} and not starts_with(object_names[1], quote_ident(${schema}) || '.')
+    order by 1 limit 5`
+  if (dependents.length > 0) {
+    const names = dependents.map(({ name }) => name).join('; ')
     throw new EvenkeelError(
       'wrong-action',
-      `Dropping ${schema} would also drop ${namesOf(taken)}. Nothing was dropped.`,
+      `Nothing was dropped, since this depends on the schema ${schema}: ${names}.`,
     )
+  }
+  await sql.query(`drop schema if exists ${identifier(schema)} cascade`)
   await sql`delete from evenkeel.migrations where schema = ${schema}`
 }
 

@@ -1,5 +1,6 @@
 // Gives a new consumer all that an existing one knows, so that it goes on from where that one was.
 
+import { countUnenforced } from '../consumer/findings.js'
 import type { Registered } from '../consumer/registration.js'
 import { onlyRow, type Sql } from '../database/database.js'
 import { EvenkeelError } from '../errors.js'
@@ -40,13 +41,13 @@ export async function findPredecessor(
     throw refused(
       `Consumer ${name} must also read ${unread.join(', ')} to be given the history of ${from}. It may ignore their types.`,
     )
-  await checkUnused(sql, id)
+  await checkHandover(sql, id, found.id)
   return found.id
 }
 
 /** The transaction must see one moment, since the predecessor goes on meanwhile. */
 export async function inheritHistory(sql: Sql, heirId: number, predecessorId: number): Promise<void> {
-  await checkUnused(sql, heirId)
+  await checkHandover(sql, heirId, predecessorId)
   await sql.query(
     `update evenkeel.consumers set (${COUNTS}) = (select ${COUNTS} from evenkeel.consumers where id = $2) where id = $1`,
     [heirId, predecessorId],
@@ -71,10 +72,15 @@ export async function inheritHistory(sql: Sql, heirId: number, predecessorId: nu
   }
 }
 
-async function checkUnused(sql: Sql, consumerId: number): Promise<void> {
+async function checkHandover(sql: Sql, heirId: number, predecessorId: number): Promise<void> {
+  const unenforced = await countUnenforced(sql, predecessorId)
+  if (unenforced > 0)
+    throw refused(
+      `That consumer let repeats or events out of order into its journal while it did not enforce: ${unenforced}. Such a history would give wrong rows, so start the new consumer from the log.`,
+    )
   const [used] = await sql<{ name: string }>`
     select name from evenkeel.consumers
-    where id = ${consumerId} and exists (select from evenkeel.positions where consumer_id = id and records > 0)`
+    where id = ${heirId} and exists (select from evenkeel.positions where consumer_id = id and records > 0)`
   if (used)
     throw refused(
       `Consumer ${used.name} has already read events of its own. Only one that has never run can be given a history, so choose a new name for it.`,

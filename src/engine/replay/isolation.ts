@@ -33,26 +33,20 @@ export async function isolated<T>(
   const taken = new Set((await heldLocks(sql)).flatMap(({ lock, oid }) => (before.has(lock) ? [] : oid)))
   const written = outside.filter(({ oid, name }) => taken.has(oid) && !exempt.includes(name))
   if (written.length === 0) return result
+  const names = written.slice(0, 5).map(({ name }) => name)
   throw new EvenkeelError(
     'replay-failed',
-    `The code wrote to ${namesOf(written)}, outside the replay's tables, and was rolled back. It must use plain table names, and a consumer without migrations must list them all in tables.`,
+    `The code wrote to ${names.join(', ')}, outside the replay's tables, and was rolled back. It must use plain table names, and a consumer without migrations must list them all in tables.`,
   )
 }
 
 /** The tables, views and sequences that the schema does not hold. */
-export function relationsOutside(sql: Sql, schema: string): Promise<Relation[]> {
+function relationsOutside(sql: Sql, schema: string): Promise<Relation[]> {
   return sql<Relation>`
     select c.oid, format('%I.%I', nspname, relname) as name
     from pg_class c join pg_namespace n on n.oid = relnamespace
     where relkind in ('r', 'p', 'v', 'm', 'f', 'S') and nspname not in (${schema}, 'information_schema') and nspname !~ '^pg_'
     order by nspname, relname`
-}
-
-export function namesOf(relations: readonly Relation[]): string {
-  return relations
-    .slice(0, 5)
-    .map(({ name }) => name)
-    .join(', ')
 }
 
 function heldLocks(sql: Sql): Promise<{ oid: number; lock: string }[]> {

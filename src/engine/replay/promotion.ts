@@ -6,8 +6,11 @@ import { inheritHistory } from './history.js'
 import { holdReplay, type Stored } from './records.js'
 import { ORIGINAL } from './replay.js'
 
-/** Whoever comes after a promotion that is waiting for a lock waits too, so it gives up and comes again. */
-const LOCK_TIMEOUT = '3s'
+// Whoever comes after a promotion that is waiting for a lock waits too, so it gives up and comes again.
+/** Well under PostgreSQL's second before it looks for a deadlock, or a report that reads two views could be the one to lose. */
+const VIEW_PATIENCE = '300ms'
+/** Long enough for the batches under way. */
+const CONSUMER_PATIENCE = '3s'
 
 /**
  * Makes a replay's tables the live ones. `catchUp` runs once the consumer's batches stand still, so each
@@ -20,10 +23,11 @@ export async function promote(
   catchUp: () => Promise<void>,
 ): Promise<void> {
   await holdReplay(sql, replay.id)
-  await sql`select set_config('lock_timeout', ${LOCK_TIMEOUT}, true)`
   await holdSetUp(sql)
+  await sql`select set_config('lock_timeout', ${VIEW_PATIENCE}, true)`
   // The views first, so that a long report on one holds up no batch.
   await detachViews(sql, viewSchemaOf(name))
+  await sql`select set_config('lock_timeout', ${CONSUMER_PATIENCE}, true)`
   await sql`select evenkeel.hold(${id}, true)`
   await catchUp()
 

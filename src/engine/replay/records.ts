@@ -9,8 +9,8 @@ import type { Comparison, Replay } from './replay.js'
 /** The lease that a process holds while it runs replays. No consumer has such a name. */
 export const RUNNERS = '(replays)'
 
-/** The replay is no longer this run's. */
-export class TurnOver extends Error {}
+/** The replay is no longer as this run left it. */
+export class Superseded extends Error {}
 
 export interface Stored extends Replay {
   id: number
@@ -55,7 +55,7 @@ export async function readReplays(
     join evenkeel.consumers c on c.id = consumer_id
     join evenkeel.consumers s on s.id = source_id,
     lateral (
-      select exists (select from evenkeel.members where (consumer, member) = (${RUNNERS}, runner) and expires_at >= now())
+      select runner = current_setting('application_name') or exists (select from evenkeel.members where (consumer, member) = (${RUNNERS}, runner) and expires_at >= now())
     ) as lease (attended)
     where consumer_id = any(${consumerIds}::int[]) and coalesce(r.id = ${id}, true) and coalesce(r.name = ${name}, true)
     order by created_micros, r.id`
@@ -77,15 +77,15 @@ export async function holdReplay(sql: Sql, id: number): Promise<void> {
   await sql`select evenkeel.hold(${-2 - id}, true)`
 }
 
-/** Throws `TurnOver` if the turn has passed. */
-export async function saveTally(sql: Sql, { id, turn }: Stored, tally: Tally): Promise<void> {
+/** Throws `Superseded` unless the turn is still this one, and what is stored is `before`, as after a failover it may not be. */
+export async function saveTally(sql: Sql, { id, turn }: Stored, before: Place, tally: Tally): Promise<void> {
   const saved = await sql`
     update evenkeel.replays
     set position = ${tally.position}, passed = ${tally.passed}, events = ${tally.events},
         blocked = ${JSON.stringify(tally.blocked)}, queued = ${JSON.stringify(tally.queued)},
         other_outcomes = ${tally.otherOutcomes}, per_second = ${tally.perSecond}, seconds_left = ${tally.secondsLeft}, error = null
-    where id = ${id} and turn = ${turn} returning 1`
-  if (saved.length === 0) throw new TurnOver()
+    where (id, turn, position, passed) = (${id}, ${turn}, ${before.position}, ${before.passed}) returning 1`
+  if (saved.length === 0) throw new Superseded()
 }
 
 export async function markReady(sql: Sql, id: number, comparison: Comparison): Promise<void> {

@@ -42,8 +42,6 @@ export async function runReplay(
 
   async function step(sql: Sql, portion: Portion): Promise<Tally> {
     await holdReplay(sql, replay.id)
-    // A step that a crash takes back is simply done again.
-    await sql`set local synchronous_commit = off`
     const started = performance.now()
     const after = await applyPortions(sql, registered, replay, [portion], tally)
     const pace = { settled: portion.count, handlerMs: (performance.now() - started) / LONGER_STEPS }
@@ -52,7 +50,7 @@ export async function runReplay(
     const unit = replay.keys ? 'position' : 'events'
     const end = portion.journal[unit]
     Object.assign(after, meter.reading(end - tally[unit], end - after[unit], performance.now()))
-    await saveTally(sql, replay, after)
+    await saveTally(sql, replay, tally, after)
     return after
   }
 
@@ -74,7 +72,7 @@ export async function runReplay(
     const live = await readLiveTables(sql, registered.id, consumer)
     const final = await catchUp(sql)
     const comparison = await compare(sql, consumer, replay, live, final.position)
-    await saveTally(sql, replay, final)
+    await saveTally(sql, replay, tally, final)
     await markReady(sql, replay.id, comparison)
   }
 
@@ -82,7 +80,7 @@ export async function runReplay(
     async (sql) => {
       await holdReplay(sql, replay.id)
       await migrateDestination(sql, consumer, replay.schema)
-      await saveTally(sql, replay, tally)
+      await saveTally(sql, replay, tally, tally)
     },
     { timeoutMs: 0, scripts: true },
   )
@@ -98,7 +96,7 @@ export async function runReplay(
   stop.throwIfAborted()
   if (replay.goal === 'compare') return store.transaction(finishByComparing, { snapshot: true, timeoutMs: 0 })
   await store.transaction(
-    (sql) => promote(sql, registered, replay, async () => saveTally(sql, replay, await catchUp(sql))),
+    (sql) => promote(sql, registered, replay, async () => saveTally(sql, replay, tally, await catchUp(sql))),
     // Another consumer's journal is held still by a snapshot. This one's is by the lock, after which it must be seen anew.
     { snapshot: replay.from !== null, timeoutMs: 0 },
   )

@@ -2,16 +2,20 @@ import { hash } from 'node:crypto'
 import { Bell } from '../bell.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
+import { sqlStateOf } from '../database/outage.js'
 import { isFatal, isPassing, type Store } from '../database/store.js'
 import { holdLease, type Lease } from '../log/lease.js'
 import type { Logger } from '../logger.js'
 import { describeError } from '../parking/queue.js'
+import { pauseMs } from '../parking/retry-policy.js'
 import { keepGoing, type Round } from '../worker/loop.js'
-import { noteError, RUNNERS, readReplays, type Stored, TurnOver } from './records.js'
+import { noteError, RUNNERS, readReplays, type Stored, Superseded } from './records.js'
 import { runReplay } from './run.js'
 
+const LOCK_NOT_AVAILABLE = '55P03'
 const ADOPT_EVERY_MS = 2000
-const AGAIN_AFTER_MS = 1000
+/** A promotion holds others up while it waits for a lock, so it must not come again too soon. */
+const AGAIN = { firstPauseMs: 500, longestPauseMs: 15_000 }
 
 /** The right to run a replay. */
 export interface Turn {
@@ -60,11 +64,12 @@ export class Runner {
   }
 
   run(turn: Turn): void {
+    let attempts = 0
     const over = new AbortController()
     const stop = AbortSignal.any([over.signal, this.#stopping.signal])
     this.#loop(stop, async () => {
       if (await this.#attempt(turn, stop)) over.abort()
-      return stop.aborted ? 0 : AGAIN_AFTER_MS
+      return stop.aborted ? 0 : pauseMs(++attempts, AGAIN)
     })
   }
 
@@ -117,7 +122,8 @@ export class Runner {
       await runReplay(store, registered, replay, stop)
       return true
     } catch (error) {
-      if (error instanceof TurnOver || stop.aborted || isFatal(error)) return true
+      if (stop.aborted || isFatal(error)) return true
+      if (error instanceof Superseded) return false
       return this.#report(replay, error)
     } finally {
       store.hints.send('advanced')
@@ -127,7 +133,10 @@ export class Runner {
 
   async #report(replay: Stored, cause: unknown): Promise<boolean> {
     const failed = !isPassing(cause)
-    const error = describeError(cause)
+    const locked = replay.goal === 'promote' && sqlStateOf(cause) === LOCK_NOT_AVAILABLE
+    const error = locked
+      ? "It waits for a long query or transaction on the consumer's tables or views to end."
+      : describeError(cause)
     await this.#store.transaction((sql) => noteError(sql, replay, error, failed))
     const fields = { consumer: replay.consumer, replay: replay.name, error }
     this.#setting.logger.warn(

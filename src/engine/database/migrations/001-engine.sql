@@ -370,10 +370,14 @@ end $$;
 
 -- Puts a generation, if one is given, before the session's own schemas. The engine's schema is
 -- left out: under a role named evenkeel it would hide the user's tables of the same names.
+-- Last comes any sibling of the generation in which a migration has made an extension, since there can be only one.
 create function evenkeel.use_schema(generation text) returns void language plpgsql as $$
 begin
   perform set_config('search_path', coalesce(string_agg(quote_ident(name), ', '), ''), true)
-  from unnest(generation || current_schemas(false)::text[]) as name
+  from unnest(generation || current_schemas(false)::text[] || array(
+    select nspname::text from pg_extension join pg_namespace n on n.oid = extnamespace
+    where rtrim(nspname, '0123456789') = rtrim(generation, '0123456789')
+  )) as name
   where name <> 'evenkeel';
 end $$;
 
