@@ -107,8 +107,9 @@ export class Engine {
       const around = { store: this.#store, log: this.#log, logger: this.#parts.logger }
       for (const registered of this.#parts.consumers)
         this.#workers.push(await startWorker(around, registered))
-      const publish = (event: string) => this.#intake.publish([event], {})
-      this.#workers.push(startDispatcher(around, this.app, this.#parts.consumers, publish))
+      this.#workers.push(
+        startDispatcher(around, this.app, this.#parts.consumers, (record) => this.#intake.append([record])),
+      )
     })
     return this.#consuming
   }

@@ -1,4 +1,5 @@
 import { DeliveryError, defineApp } from 'evenkeel'
+import pg from 'pg'
 import { describe, expect, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
 import { note, notesApp, ONCE, range, seen, send, sorted } from '../support/notes-app.mjs'
@@ -231,5 +232,40 @@ describePostgres('several processes', () => {
     await drained(sender)
     expect(got).toEqual([2])
     await expect(start(app, { ...store, effects: { tel() {} } })).rejects.toThrow('no effect named tel')
+  })
+})
+
+describePostgres("a dead endpoint's backlog", () => {
+  test.each([
+    ['one key', "'hot'", 'behind'],
+    ['many keys', 'n', 'pending'],
+  ])('of %s is not read by the rounds that deliver others', async (_, key, state) => {
+    const store = await postgresStore()
+    await start(notesApp(), { ...store, consume: false })
+    await query(
+      store.database,
+      `insert into evenkeel.effects (id, since_micros, due_micros, consumer_id, ordered, state, name, key, business_key, payload)
+       select gen_random_uuid(), 0, ${state === 'pending' ? 9e15 : null}, 1, true, '${state}', 'dead', ${key}, n, '1' from generate_series(1, 50000) n;
+       analyze evenkeel.effects`,
+    )
+    const pool = new pg.Pool({ connectionString: store.database })
+    const got = []
+    const engine = await start(notesApp(tell, { effects: { tell: ({ n }) => got.push(n), dead() {} } }), {
+      pool,
+    })
+    await send(engine, ...range(60).map((n) => note(n, `k${n % 20}`)))
+    await expect.poll(() => got.length).toBe(60)
+    await engine.stop()
+    // A connection hands in its statistics as it ends.
+    await pool.end()
+    const read = async () =>
+      (
+        await query(
+          store.database,
+          "select n_tup_del::int, (seq_tup_read + idx_tup_fetch)::int as rows from pg_stat_user_tables where relname = 'effects'",
+        )
+      )[0]
+    await expect.poll(read).toMatchObject({ n_tup_del: 60 })
+    expect((await read()).rows).toBeLessThan(10_000)
   })
 })

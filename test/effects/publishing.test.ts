@@ -69,6 +69,7 @@ describePostgres('a producer', () => {
         client.release()
       }),
     )
+    expect(await engine.effects.cancel({ all: true, by: 'operator' })).toBe(0)
     expect((await engine.status()).lag).toBe(20)
 
     const twice = [
@@ -89,6 +90,20 @@ describePostgres('a producer', () => {
     await engine.consume()
     await engine.catchUp()
     expect(await seen(engine)).toEqual([...order, 100, 102, 103])
+  })
+})
+
+describePostgres('in a rolling upgrade', () => {
+  test('older code publishes an event of a type that only the newer knows', async () => {
+    const store = await postgresStore()
+    const newer = await start(defineApp({ streams: [notesStream({ events: { Newer: z.object({}) } })] }), {
+      ...store,
+      consume: false,
+    })
+    const older = await start(notesApp(undefined, { ignore: ['Newer'] }), store)
+    await newer.publishWithin(poolOn(store), [produced(1, { type: 'Newer', id: 'x' })])
+    expect(await older.catchUp()).toBe(true)
+    expect(await older.outcome({ source: '/shop', id: 'x' })).toMatchObject({ status: 'applied' })
   })
 })
 

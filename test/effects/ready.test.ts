@@ -95,6 +95,9 @@ test('a wrong address or secret is refused at once, and not repeated back', () =
   expect(() => webhook({ url: 'https://me:hunter2@example.com', secret: SECRET })).toThrow(
     /^(?!.*hunter2).*no user name/,
   )
+  expect(() => webhook({ url: 'https://example.com', secret: SECRET, headers: { a: 'hunter2\nb' } })).toThrow(
+    /^(?!.*hunter2).*line break/,
+  )
   expect(() => webhook({ url: 'example.com', secret: SECRET })).toThrow('needs a URL')
   for (const secret of ['not base64!', '', undefined])
     expect(() => webhook({ url: 'https://example.com', secret })).toThrow('base64')

@@ -206,7 +206,8 @@ describePostgres('An outage', () => {
 
     await expect.poll(() => engine.status().catch(() => {})).toMatchObject({ lag: 0, alerts: [] })
     expect(await seen(engine)).toEqual(range(300))
-    expect([...new Set(errors)]).toEqual(['The consumer is waiting to resume'])
+    expect(errors).toContain('The consumer is waiting to resume')
+    expect(errors.filter((message) => !message.endsWith('is waiting to resume'))).toEqual([])
   })
 })
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type Command, InvalidArgumentError } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import type { Difference, Replay, ReplayAction, ReplayOptions } from 'evenkeel'
 import { EFFECT_POLICIES, REPLAY_ACTIONS } from '../../engine/replay/replay.js'
 import { type Client, pathOf } from '../client.js'
@@ -24,7 +24,7 @@ function withReplays<T>(command: Command, use: (client: Client) => Promise<T>): 
 }
 
 const rateOption = () =>
-  new Selector('--rate <per-second>', 'the most events a second, or none').argParser((text) => {
+  new Option('--rate <per-second>', 'the most events a second, or none').argParser((text) => {
     if (text === 'none') return text
     if (/^\d+(\.\d+)?$/.test(text)) return Number(text)
     throw new InvalidArgumentError('Expected a number without separators, such as 5000, or none.')
@@ -79,7 +79,7 @@ const start = appCommand(
   "fill new tables from a consumer's journal, and compare them with the live ones",
 )
   .argument('<consumer>')
-  .addOption(new Selector('--into <name>', 'a name for the replay').makeOptionMandatory())
+  .addOption(new Option('--into <name>', 'a name for the replay').makeOptionMandatory())
   .addOption(rateOption())
   .addOption(
     new Selector(

@@ -86,7 +86,9 @@ async function claim(
   }
   const effects = await putOff<EffectTrouble>('effects', 'name, business_key as "businessKey", error')
   for (const alike of groupBy(effects, ({ name }) => name).values())
-    alerts.push(failedEffectsAlert({ ...(alike[0] as EffectTrouble), count: alike.length }))
+    alerts.push(
+      failedEffectsAlert({ ...(alike[0] as EffectTrouble), count: alike.length }, 'since the last alert'),
+    )
   return { alerts, until }
 }
 

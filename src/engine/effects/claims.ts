@@ -47,7 +47,8 @@ export interface Lane {
 }
 
 export async function lockOutbox(sql: Sql): Promise<void> {
-  await sql`select evenkeel.hold(-2, true)`
+  // An outbox goes from empty to huge between two analyses, so its statistics must not choose a scan.
+  await sql`select evenkeel.hold(-2, true), set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true)`
 }
 
 /** Claims what is due and first in its lane, and says whether it put any behind. It looks at `ahead` more than fit. */
@@ -66,9 +67,8 @@ export async function claimDue(
         ${rooms.map(({ timeoutMs }) => timeoutMs)}::bigint[]
       ) as room (wanted, free, timeout_ms),
       lateral (
-        select ctid as tid, number, name, due_micros, ordered and number > (
-          select min(number) from evenkeel.effects first
-          where (first.name, first.key, first.consumer_id) = (e.name, e.key, e.consumer_id) and first.ordered
+        select number, name, due_micros, ordered and number > (
+          select number from evenkeel.first_in_lane(e.name, e.key, e.consumer_id)
         ) as behind
         from evenkeel.effects e
         where name = wanted and due_micros <= evenkeel.now_micros() and consumer_id = any(${consumerIds}::int[])
@@ -79,7 +79,8 @@ export async function claimDue(
     set state = case when behind then 'behind' else 'sending' end,
         due_micros = case when not behind then evenkeel.now_micros() + (timeout_ms + ${MARGIN_MS}) * 1000 end,
         attempts = attempts + (not behind)::int
-    from looked where e.ctid = tid and (behind or place <= free)
+    from looked
+    where e.number = looked.number and e.number = any(array(select number from looked where behind or place <= free))
     returning behind, e.number::text, e.name, replace(id::text, '-', '') as "idempotencyKey", business_key as "businessKey",
               key, case when not behind then payload end as payload, version::text, attempts as attempt,
               e.due_micros::text as until`
@@ -123,16 +124,12 @@ export async function recordTries(sql: Sql, tries: readonly Tried[]): Promise<vo
 export async function releaseLanes(sql: Sql, lanes: readonly Lane[]): Promise<void> {
   await sql`
     update evenkeel.effects set state = 'pending', due_micros = evenkeel.now_micros()
-    where state = 'behind' and ctid = any(array(
-      select first.ctid from unnest(
+    where state = 'behind' and number = any(array(
+      select first.number from unnest(
         ${lanes.map(({ name }) => name)}::text[],
         ${lanes.map(({ key }) => key)}::text[],
         ${lanes.map(({ consumer_id }) => consumer_id)}::int[]
       ) as lane (name, key, consumer_id),
-      lateral (
-        select ctid from evenkeel.effects e
-        where (e.name, e.key, e.consumer_id) = (lane.name, lane.key, lane.consumer_id) and ordered
-        order by number limit 1
-      ) first
+      evenkeel.first_in_lane(lane.name, lane.key, lane.consumer_id) first
     ))`
 }

@@ -1,6 +1,7 @@
 import type { App } from '../app.js'
 import { Bell } from '../bell.js'
 import { hasCode } from '../errors.js'
+import type { NewRecord } from '../log/log.js'
 import { describeError } from '../parking/queue.js'
 import { within } from '../within.js'
 import { keepGoing, type Surroundings } from '../worker/loop.js'
@@ -8,8 +9,8 @@ import type { Worker } from '../worker/worker.js'
 import { pauseAfter } from './backoff.js'
 import { type Claimed, claimDue, type Failure, lockOutbox, recordTries, type Tried } from './claims.js'
 import type { Effect } from './effect.js'
-import { deliverableNames, PRODUCER } from './outbox.js'
-import { isPublication, publisher, withVersion } from './publications.js'
+import { PRODUCER } from './outbox.js'
+import { isPublication, publicationName, publisher, withVersion } from './publications.js'
 
 /** A producer's own transaction sends no hint, so this is how long its event may wait. */
 const POLL_MS = 250
@@ -17,6 +18,8 @@ const POLL_MS = 250
 const LOOK_AHEAD = 1000
 /** A process that freezes in a round keeps the others from theirs for this long. */
 const ROUND_TIMEOUT_MS = 10_000
+/** A dead endpoint fails all of its effects alike, so each name is logged only this often. */
+const LOG_EVERY_MS = 30_000
 
 /**
  * Delivers the effects of these consumers. Each round is one short transaction, which records the tries
@@ -26,16 +29,18 @@ export function startDispatcher(
   { store, logger }: Surroundings,
   app: App,
   consumers: readonly { id: number }[],
-  publish: (event: string) => Promise<unknown>,
+  append: (record: NewRecord) => Promise<unknown>,
 ): Worker {
   const consumerIds = [PRODUCER, ...consumers.map(({ id }) => id)]
   const effects = new Map(
-    deliverableNames(app).map((name) => [name, app.effects.get(name) ?? publisher(publish)]),
+    app.streams.map((stream) => [publicationName(stream.name), publisher(stream, append)]),
   )
+  for (const [name, effect] of app.effects) if (effect) effects.set(name, effect)
   const bell = new Bell()
   const stopping = new AbortController()
   const underWay = new Map<Claimed, Promise<void>>()
   const ended: Tried[] = []
+  const quietUntilMs = new Map<string, number>()
   let ahead = 0
 
   async function round(): Promise<number> {
@@ -68,15 +73,15 @@ export function startDispatcher(
     bell.ring()
   }
 
-  /** One line a name and round, since a dead endpoint fails them all alike. */
   function report(tries: readonly Tried[]): void {
     if (tries.some(({ claimed }) => isPublication(claimed.name))) store.hints.send('advanced')
-    const telling = tries.filter(
-      ({ claimed, failure }) => failure && (claimed.attempt === 1 || failure.pauseMs === undefined),
-    )
-    for (const [effect, failure] of new Map(telling.map(({ claimed, failure }) => [claimed.name, failure]))) {
-      const fate = failure?.pauseMs === undefined ? 'is left to an operator' : 'will be tried again'
-      logger.warn({ effect, error: failure?.error }, `An effect failed, and ${fate}`)
+    for (const { claimed, failure } of tries) {
+      if (!failure || performance.now() < (quietUntilMs.get(claimed.name) ?? 0)) continue
+      quietUntilMs.set(claimed.name, performance.now() + LOG_EVERY_MS)
+      logger.warn(
+        { effect: claimed.name, attempt: claimed.attempt, error: failure.error },
+        'A delivery failed',
+      )
     }
   }
 

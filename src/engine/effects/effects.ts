@@ -7,11 +7,12 @@ import type { Signature } from '../parking/decisions.js'
 import { checkSignature } from '../parking/selection.js'
 import { type Lane, lockOutbox, releaseLanes } from './claims.js'
 import { EFFECT_STATES, type EffectFilter, listEffects, type QueuedEffect } from './listing.js'
+import { publicationName } from './publications.js'
 
 /** The outbox is locked meanwhile, so deliveries go on between these. */
 const EFFECTS_AT_ONCE = 2000
 
-/** The effects with these numbers, or `all` that the filter lets through. */
+/** The effects with these numbers, or `all` that the filter lets through. `all` takes in events to be published only by their `name`. */
 export interface EffectSelection extends EffectFilter {
   numbers?: readonly number[]
   all?: boolean
@@ -95,7 +96,8 @@ export class Effects {
             select number from evenkeel.effects
             where number < ${before} and (${numbers}::bigint[] is null or number = any(${numbers}::bigint[]))
               and coalesce(state = ${state}, state <> 'cancelled')
-              and (${name}::text is null or name = ${name}) and (${key}::text is null or key = ${key})
+              and coalesce(name = ${name}, ${!all} or not starts_with(name, ${publicationName('')}))
+              and (${key}::text is null or key = ${key})
             order by number desc limit ${EFFECTS_AT_ONCE}`
           changed += await change(
             sql,

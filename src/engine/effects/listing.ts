@@ -91,7 +91,7 @@ export function countEffects(sql: Sql): Promise<EffectCounts[]> {
 
 /** How far the publishing of events has come. */
 export interface Publishing {
-  /** Those that are due, and not held up by a failed one. */
+  /** Those that are due. */
   waiting: number
   /** The numbers of the first and the last of them. */
   first: number | null
@@ -112,11 +112,7 @@ export async function readPublishing(
              (select sum(delivered)::float8 from evenkeel.effect_names where name = any(${names}::text[])) as delivered
       from evenkeel.effects e
       where name = any(${names}::text[]) and consumer_id = any(${consumerIds}::int[])
-        and state not in ('failed', 'cancelled') and since_micros <= evenkeel.now_micros()
-        and not (ordered and exists (
-          select from evenkeel.effects f
-          where (f.name, f.key, f.consumer_id) = (e.name, e.key, e.consumer_id) and f.ordered and f.state = 'failed'
-        ))`,
+        and state <> 'cancelled' and since_micros <= evenkeel.now_micros()`,
   )
 }
 
@@ -129,13 +125,11 @@ export interface EffectTrouble {
   count: number
 }
 
-export function failedEffectsAlert({
-  name,
-  businessKey,
-  error,
-  count,
-}: EffectTrouble): Omit<RaisedAlert, 'consumer'> {
-  const message = `Effects named ${name} that are left to an operator: ${count}. They hold up their keys' later ones. The first is ${quote(businessKey)}: ${error}`
+export function failedEffectsAlert(
+  { name, businessKey, error, count }: EffectTrouble,
+  when: string,
+): Omit<RaisedAlert, 'consumer'> {
+  const message = `Effects named ${name} that have failed ${when}: ${count}. They wait for an operator, and hold up their keys' later ones. One is ${quote(businessKey)}: ${error}`
   return { kind: 'effect-failed', subject: name, count, message }
 }
 
@@ -151,15 +145,15 @@ export async function effectAlerts(sql: Sql): Promise<RaisedAlert[]> {
   const rows = await sql<EffectTrouble & { consumer: string; failed: boolean }>`
     select coalesce(c.name, '') as consumer, e.name, business_key as "businessKey", error, count, failed
     from (
-      select state = 'failed' as failed, count(*)::int, min(number) as number from evenkeel.effects
-      where state = 'failed'
-         or state in ('pending', 'sending') and since_micros < evenkeel.now_micros() - ${LATE_AFTER_MINUTES * 60e6}
+      select state = 'failed' as failed, count(*)::int, min(number) filter (where state <> 'behind') as number
+      from evenkeel.effects
+      where state = 'failed' or state <> 'cancelled' and since_micros < evenkeel.now_micros() - ${LATE_AFTER_MINUTES * 60e6}
       group by consumer_id, name, failed
     ) sums
     join evenkeel.effects e using (number) left join evenkeel.consumers c on c.id = consumer_id
     order by failed desc, e.name`
   return rows.map((row) => ({
     consumer: row.consumer,
-    ...(row.failed ? failedEffectsAlert : lateEffectsAlert)(row),
+    ...(row.failed ? failedEffectsAlert(row, 'so far') : lateEffectsAlert(row)),
   }))
 }

@@ -73,18 +73,12 @@ export async function queueEffects(
     select place::int - 1 as index, version::text from versioned`
 }
 
-/** The effects that a process of this app delivers. */
-export function deliverableNames({ effects, streams }: App): string[] {
-  return [
-    ...[...effects].flatMap(([name, effect]) => (effect ? name : [])),
-    ...streams.map(({ name }) => publicationName(name)),
-  ]
-}
-
 /** Notes that the app delivers its effects. From then on they are queued by the processes that cannot, too. */
-export async function wantEffects(sql: Sql, app: App): Promise<void> {
+export async function wantEffects(sql: Sql, { effects, streams }: App): Promise<void> {
+  const own = [...effects].flatMap(([name, effect]) => (effect ? name : []))
+  const names = [...own, ...streams.map(({ name }) => publicationName(name))]
   await sql`
-    insert into evenkeel.effect_names (name) select unnest(${deliverableNames(app)}::text[])
+    insert into evenkeel.effect_names (name) select unnest(${names}::text[])
     except select name from evenkeel.effect_names where wanted
     on conflict (name) do update set wanted = true`
 }

@@ -1,12 +1,14 @@
-// Publishing an event is an effect, named after its stream. It is delivered by the ordinary intake.
+// Publishing an event is an effect, named after its stream.
 
 import type { App } from '../app.js'
-import { EvenkeelError, hasCode } from '../errors.js'
+import { EvenkeelError } from '../errors.js'
 import { type CloudEvent, toJson } from '../event/cloud-event.js'
-import { readEnvelope } from '../event/envelope.js'
-import { keyOf, unknownType } from '../event/reading.js'
+import { parseEnvelope, readEnvelope } from '../event/envelope.js'
+import { identify, keyOf, unknownType } from '../event/reading.js'
+import type { Stream } from '../event/stream.js'
 import { acceptEvents } from '../intake/accept.js'
-import { DeliveryError, type Effect } from './effect.js'
+import type { NewRecord } from '../log/log.js'
+import type { Effect } from './effect.js'
 import type { Declared } from './outbox.js'
 
 /** No effect of an app has a colon in its name. */
@@ -49,18 +51,20 @@ export function withVersion(payload: string, version: string | null): string {
   return `{"aggregateversion":${written},${payload.slice(1)}`
 }
 
-/** An outage of the log is waited out, however long. Only an event that is no longer valid fails. */
-export function publisher(publish: (event: string) => Promise<unknown>): Effect {
+/**
+ * An outage of the log is waited out, however long. The event is not validated again: it was accepted
+ * when it was queued, perhaps by newer code than this.
+ */
+export function publisher(stream: Stream, append: (record: NewRecord) => Promise<unknown>): Effect {
   return {
     timeoutMs: 10_000,
     // Those that are under way together share one append.
     concurrency: 500,
     retry: { attempts: Number.POSITIVE_INFINITY, firstPauseMs: 200, longestPauseMs: 5000 },
-    deliver: (event) =>
-      publish(event as string).catch((error: unknown) => {
-        throw hasCode(error, 'invalid-event', 'limit-exceeded')
-          ? new DeliveryError(error.message, { final: true })
-          : error
-      }),
+    deliver(event) {
+      const value = Buffer.from(event as string)
+      const { key, identity } = identify(stream, parseEnvelope(value))
+      return append({ stream: stream.name, key, identity, value })
+    },
   }
 }

@@ -22,14 +22,23 @@ export function webhook(options: WebhookOptions): EffectDefinition<unknown> {
   const target = URL.parse(url)
   if (!target || !/^https?:$/.test(target.protocol) || target.username || target.password)
     throw invalid('needs a URL like https://example.com/hooks, with no user name or password')
-  let signer: Webhook
-  try {
-    signer = new Webhook(secret)
-  } catch {
-    throw invalid(
-      'needs a secret in base64, with or without whsec_ before it. To make one: openssl rand -base64 32',
-    )
+  // The errors of these two may quote what they were given.
+  const made = <T>(make: () => T, problem: string): T => {
+    try {
+      return make()
+    } catch {
+      throw invalid(problem)
+    }
   }
+  const signer = made(
+    () => new Webhook(secret),
+    'needs a secret in base64, with or without whsec_ before it. To make one: openssl rand -base64 32',
+  )
+  const given = made(
+    () => new Headers(headers),
+    'has a header that HTTP cannot carry, such as one with a line break',
+  )
+  const own = { 'user-agent': `evenkeel/${version}`, ...Object.fromEntries(given) }
 
   return {
     ...trying,
@@ -43,8 +52,7 @@ export function webhook(options: WebhookOptions): EffectDefinition<unknown> {
         // Following one would turn the POST into a GET, whose 200 would pass for a delivery.
         redirect: 'manual',
         headers: {
-          'user-agent': `evenkeel/${version}`,
-          ...headers,
+          ...own,
           'content-type': 'application/json',
           'webhook-id': idempotencyKey,
           'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),

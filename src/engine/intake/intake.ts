@@ -47,7 +47,7 @@ export class Intake {
 
   async publish(events: Iterable<CloudEvent | string>, options: WaitOptions): Promise<EventResult[]> {
     const accepted = await acceptEvents(this.#app, this.#log.kind, events)
-    const positions = await this.#appendWithinBounds(accepted)
+    const positions = await this.append(accepted)
     const entries = options.waitMs ? await this.#awaitEntries(accepted, positions, options) : []
     return accepted.map(({ source, id, stream, fingerprint }, index) => {
       const answers = this.#answers(stream, entries[index] ?? [], fingerprint)
@@ -103,7 +103,8 @@ export class Intake {
     }
   }
 
-  async #appendWithinBounds(records: readonly NewRecord[]): Promise<Position[]> {
+  /** For records that have been accepted. */
+  async append(records: readonly NewRecord[]): Promise<Position[]> {
     const bytes = records.reduce((sum, { value }) => sum + value.length, 0)
     if (this.#pendingBytes + bytes > MOST_PENDING_BYTES) {
       throw new EvenkeelError(

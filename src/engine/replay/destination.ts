@@ -84,6 +84,7 @@ export async function dropDestination(sql: Sql, schema: string): Promise<void> {
     pg_identify_object(refclassid, refobjid, refobjsubid) needed, pg_identify_object_as_address(classid, objid, objsubid) dependent
     where (needed.schema = quote_ident(${schema}) or dependent.type = 'extension' and refobjid = to_regnamespace(quote_ident(${schema})))
       and object_names[1] <> ${schema} and not starts_with(object_names[1], quote_ident(${schema}) || '.')
+      and (classid, objid) not in (select classid, objid from pg_depend where deptype = 'e')
     order by 1 limit 5`
   if (dependents.length > 0) {
     const names = dependents.map(({ name }) => name).join('; ')

@@ -291,6 +291,15 @@ create index on evenkeel.effects (name, due_micros, number) where due_micros is 
 create index on evenkeel.effects (name, key, consumer_id, number) where ordered;
 create index on evenkeel.effects (consumer_id, alert_micros) where alert_micros is not null;
 
+-- By `>=`, which only the index above can serve. With `=` and one hot key, the planner would walk the primary key.
+create function evenkeel.first_in_lane(lane_name text, lane_key text, lane_consumer integer)
+returns table (number bigint) language sql stable as $$
+  select number from (
+    select * from evenkeel.effects where ordered and (name, key, consumer_id) >= (lane_name, lane_key, lane_consumer)
+    order by name, key, consumer_id, number limit 1
+  ) first where (name, key, consumer_id) = (lane_name, lane_key, lane_consumer)
+$$;
+
 -- A hash of the name and business key of every effect that was ever queued.
 create table evenkeel.business_keys (id uuid primary key);
 
