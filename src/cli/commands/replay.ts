@@ -79,7 +79,7 @@ const start = appCommand(
   "fill new tables from a consumer's journal, and compare them with the live ones",
 )
   .argument('<consumer>')
-  .addOption(new Option('--into <name>', 'a name for the replay').makeOptionMandatory())
+  .addOption(new Option('--into <name>', 'a name for the replay'))
   .addOption(rateOption())
   .addOption(
     new Selector(
@@ -93,6 +93,12 @@ const start = appCommand(
     ),
   )
   .addOption(new Selector('--from <consumer>', 'give a new consumer the history of this one'))
+  .hook('preAction', (command) => {
+    if (command.opts().into !== undefined) return
+    throw new CommandError(
+      'Name the new replay with --into NAME. For anything else, put a subcommand first; "evenkeel replay --help" lists them.',
+    )
+  })
   .action((consumer: string, options: Options, command: Command) =>
     withReplays(command, async (client) => {
       const { into, effects, key: keys, from, json } = options
@@ -165,5 +171,9 @@ const actions = [...REPLAY_ACTIONS, 'rollback' as const].map((action) => {
 export const replayCommand = new EvenkeelCommand('replay')
   .description("rebuild a consumer's tables from its journal, with no effect sent, and promote them")
   .usage('<consumer> --into <name> [options] | <command>')
+  .addHelpText(
+    'after',
+    '\nThe first form is short for start. "evenkeel replay start --help" lists its options.',
+  )
   .addCommand(start, { isDefault: true })
 for (const command of [list, show, differences, ...actions]) replayCommand.addCommand(command)

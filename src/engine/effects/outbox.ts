@@ -26,17 +26,19 @@ export interface Queued {
 export const PRODUCER = 0
 
 /**
- * Queues each effect whose business key is new, and returns those. It is one statement, so no version
+ * Queues each effect that is wanted and whose business key is new, and returns those. It writes in one statement, so no version
  * is given out without its event, whatever a producer does about transactions.
  */
 export async function queueEffects(
   sql: Sql,
   app: App,
   consumerId: number,
-  effects: readonly Declared[],
+  declared: readonly Declared[],
 ): Promise<Queued[]> {
+  const unwanted = await findUnwanted(sql, app, declared)
+  const places = [...declared.keys()].filter((place) => !unwanted.has(declared[place]?.name))
+  const effects = places.map((place) => declared[place] as Declared)
   if (effects.length === 0) return []
-  const optional = [...app.effects].flatMap(([name, effect]) => (effect ? [] : name))
   // Keys and counters are taken in order, or two transactions could deadlock.
   return sql<Queued>`
     with offered as (
@@ -48,9 +50,9 @@ export async function queueEffects(
         ${effects.map(({ payload }) => payload)}::text[],
         ${effects.map(({ atMicros }) => atMicros)}::bigint[],
         ${effects.map(({ counter }) => counter?.key)}::text[],
-        ${effects.map(({ counter }) => counter?.epoch.toString())}::bigint[]
-      ) with ordinality as given (id, name, business_key, key, payload, at_micros, subject, epoch, place)
-      where name <> all(${optional}::text[]) or name in (select name from evenkeel.effect_names where wanted)
+        ${effects.map(({ counter }) => counter?.epoch.toString())}::bigint[],
+        ${places}::int[]
+      ) as given (id, name, business_key, key, payload, at_micros, subject, epoch, place)
       order by id, place
     ), claimed as (
       insert into evenkeel.business_keys select id from offered order by id on conflict do nothing returning id
@@ -70,7 +72,22 @@ export async function queueEffects(
       from versioned, greatest(at_micros, evenkeel.now_micros()) as due
       order by place
     )
-    select place::int - 1 as index, version::text from versioned`
+    select place as index, version::text from versioned`
+}
+
+/** The names among these that no process has been started to deliver. */
+async function findUnwanted(
+  sql: Sql,
+  app: App,
+  declared: readonly Declared[],
+): Promise<Set<string | undefined>> {
+  const optional = [...new Set(declared.map(({ name }) => name))].filter(
+    (name) => app.effects.get(name) === null,
+  )
+  if (optional.length === 0) return new Set()
+  const rows = await sql<{ name: string }>`
+    select unnest(${optional}::text[]) as name except select name from evenkeel.effect_names where wanted`
+  return new Set(rows.map(({ name }) => name))
 }
 
 /** Notes that the app delivers its effects. From then on they are queued by the processes that cannot, too. */
