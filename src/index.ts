@@ -17,6 +17,7 @@ export type { SetAsideKind, SetAsideRecord } from './engine/consumer/set-aside.j
 export type { Start } from './engine/consumer/start.js'
 export type { Sql } from './engine/database/database.js'
 export { type Migration, readMigrations } from './engine/database/migration-files.js'
+export type { EffectCounts } from './engine/effects/counts.js'
 export type { Declare, DeclareOptions, FurtherEvent } from './engine/effects/declarations.js'
 export {
   type Delivery,
@@ -27,7 +28,7 @@ export {
 } from './engine/effects/effect.js'
 export type { EffectSelection, Effects } from './engine/effects/effects.js'
 export { type Email, type EmailOptions, email } from './engine/effects/email.js'
-export type { EffectCounts, EffectFilter, QueuedEffect } from './engine/effects/listing.js'
+export type { EffectFilter, QueuedEffect } from './engine/effects/listing.js'
 export type { Produced, ProducedEvent, ProducerClient } from './engine/effects/producer.js'
 export { type WebhookOptions, webhook } from './engine/effects/webhook.js'
 export type { Engine } from './engine/engine.js'

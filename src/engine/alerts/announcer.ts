@@ -1,7 +1,6 @@
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
 import { Declarations } from '../effects/declarations.js'
-import { type EffectTrouble, failedEffectsAlert } from '../effects/listing.js'
 import { queueEffects } from '../effects/outbox.js'
 import { messageOf } from '../errors.js'
 import { groupBy } from '../group-by.js'
@@ -19,6 +18,7 @@ import {
   type SetAsideSum,
   setAsideAlert,
 } from './alert.js'
+import { type EffectTrouble, failedEffectsAlert } from './effect-alerts.js'
 
 const ROWS_AT_ONCE = 5000
 const AGAIN_AFTER_MICROS = 60e6

@@ -3,7 +3,7 @@ import { readPositions, type StoredPosition } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
 import { onlyRow, type Sql } from '../database/database.js'
 import type { Store } from '../database/store.js'
-import { readPublishing } from '../effects/listing.js'
+import { readPublishing } from '../effects/counts.js'
 import { type Log, partitionName } from '../log/log.js'
 import { type Condition, passing } from './progress.js'
 

@@ -1,0 +1,42 @@
+import type { Sql } from '../database/database.js'
+import { quote } from '../event/text.js'
+import type { Alert, RaisedAlert } from './alert.js'
+
+const LATE_AFTER_MINUTES = 5
+
+export interface EffectTrouble {
+  name: string
+  businessKey: string
+  error: string | null
+  count: number
+}
+
+export function failedEffectsAlert({ name, businessKey, error, count }: EffectTrouble, when: string): Alert {
+  const message = `Effects named ${name} that have failed ${when}: ${count}. They wait for an operator, and hold up their keys' later ones. One is ${quote(businessKey)}: ${error}`
+  return { kind: 'effect-failed', subject: name, count, message }
+}
+
+function lateEffectsAlert({ name, businessKey, error, count }: EffectTrouble): Alert {
+  const why =
+    error === null ? ', which has not been tried. Check that a process delivers them.' : `: ${error}`
+  const message = `Effects named ${name} that have waited over ${LATE_AFTER_MINUTES} minutes: ${count}. The first is ${quote(businessKey)}${why}`
+  return { kind: 'effect-late', subject: name, count, message }
+}
+
+/** Those of the whole store, so that the effects of a consumer that no app runs any more are not forgotten. */
+export async function effectAlerts(sql: Sql): Promise<RaisedAlert[]> {
+  const rows = await sql<EffectTrouble & { consumer: string; failed: boolean }>`
+    select coalesce(c.name, '') as consumer, e.name, business_key as "businessKey", error, count, failed
+    from (
+      select state = 'failed' as failed, count(*)::int, min(number) filter (where state <> 'behind') as number
+      from evenkeel.effects
+      where state = 'failed' or state <> 'cancelled' and since_micros < evenkeel.now_micros() - ${LATE_AFTER_MINUTES * 60e6}
+      group by consumer_id, name, failed
+    ) sums
+    join evenkeel.effects e using (number) left join evenkeel.consumers c on c.id = consumer_id
+    order by failed desc, e.name`
+  return rows.map((row) => ({
+    consumer: row.consumer,
+    ...(row.failed ? failedEffectsAlert(row, 'so far') : lateEffectsAlert(row)),
+  }))
+}
