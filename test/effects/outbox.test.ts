@@ -244,8 +244,8 @@ describePostgres("a dead endpoint's backlog", () => {
     await start(notesApp(), { ...store, consume: false })
     await query(
       store.database,
-      `insert into evenkeel.effects (id, since_micros, due_micros, consumer_id, ordered, state, name, key, business_key, payload)
-       select gen_random_uuid(), 0, ${state === 'pending' ? 9e15 : null}, 1, true, '${state}', 'dead', ${key}, n, '1' from generate_series(1, 50000) n;
+      `insert into evenkeel.effects (id, since_micros, due_micros, consumer_id, lane, state, name, key, business_key, payload)
+       select gen_random_uuid(), 0, ${state === 'pending' ? 9e15 : null}, 1, md5(${key}::text)::uuid, '${state}', 'dead', ${key}, n, '1' from generate_series(1, 50000) n;
        analyze evenkeel.effects`,
     )
     const pool = new pg.Pool({ connectionString: store.database })

@@ -111,29 +111,33 @@ describePostgres("a consumer with the user's tables", () => {
 })
 
 describePostgres('what lies around a generation', () => {
-  test("an extension in the first serves the next, and dropping takes neither it nor another table's column", async () => {
+  test("an extension must lie outside it, and dropping it takes no other table's column or partition", async () => {
     const store = await postgresStore()
-    const sql = `create extension if not exists citext; create type mood as enum ('calm'); create domain few as int check (value < 9);
-      ${SUMS}; alter table sums add mood mood default 'calm', add name citext, add few few; create view big as select key from sums`
+    const sql = `create extension if not exists citext schema public; create type mood as enum ('calm'); create domain few as int check (value < 9);
+      ${SUMS}; alter table sums add mood mood default 'calm', add name citext, add few few; create table parts (n int) partition by list (n); create view big as select key from sums`
     const engine = await start(
       sumsApp({ migrations: [{ number: 1, name: 'sums', olderCode: 'incompatible', sql }] }),
       store,
     )
     await send(engine, note(1))
     await query(store.database, 'create table month_end as select key, mood from evenkeel_notes.sums')
+    await query(store.database, 'create table archive partition of evenkeel_notes__1.parts default')
     await steer(engine, 'promote', await replay(engine, 'next'))
     expect(await send(engine, note(2))).toEqual(['applied'])
 
     const original = { consumer: 'notes', name: 'original' }
     await expect(steer(engine, 'drop', original)).rejects.toThrow(
-      /column mood of table month_end.*extension citext/,
+      /column mood of table month_end.*table archive/,
     )
     await query(
       store.database,
-      'alter table month_end alter mood type text; alter extension citext set schema public',
+      'alter table month_end alter mood type text; alter table evenkeel_notes__1.parts detach partition archive',
     )
     await steer(engine, 'drop', original)
     expect(await totals(engine)).toEqual({ a: 3 })
+
+    const migrations = [{ number: 1, name: 'own', olderCode: 'incompatible', sql: 'create extension hstore' }]
+    await expect(start(sumsApp({ name: 'other', migrations }), store)).rejects.toThrow('hstore schema public')
   })
 
   test('a step that the database has lost, as in a failover, is done again', async () => {

@@ -49,6 +49,23 @@ describePostgres('new code beside the old', () => {
     expect(await totals(back)).toEqual({ a: 10, b: 0 })
   })
 
+  test('keeps its replay when the old is asked for another rate, and the report says if the old has run some of it', async () => {
+    const store = await postgresStore()
+    const old = await start(sumsApp(), store)
+    await send(old, ...range(40, 1).map((n) => note(n, `k${n}`)))
+    const beside = await start(sumsApp({ worth: () => 0 }), { ...store, replayOnly: true })
+    const next = await beside.replays.start('notes', { into: 'next', rate: 2 })
+    expect(await steer(old, 'resume', next, { rate: null })).toMatchObject({
+      differences: 40,
+      comparison: { notes: [] },
+    })
+    await send(old, note(41, 'k41'))
+    expect(await steer(old, 'catch-up', next)).toMatchObject({
+      differences: 40,
+      comparison: { notes: [expect.stringContaining('changed hands')] },
+    })
+  })
+
   test("a promotion waits for an outside reader without holding up events, and keeps the views' grants", async () => {
     const store = await postgresStore()
     const sql = `create type mood as enum ('calm'); ${SUMS}; alter table sums add mood mood`

@@ -1,6 +1,7 @@
 // The stock service as a process, with real receivers that count what arrives.
 
 import { readFileSync } from 'node:fs'
+import pg from 'pg'
 import { Webhook } from 'standardwebhooks'
 import { expect, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
@@ -210,6 +211,27 @@ describePostgres('the commands', () => {
   })
 })
 
+describePostgres('a command that freezes inside a promotion', () => {
+  test('holds up the consumer only until its lease runs out', async () => {
+    const store = await postgresStore()
+    const server = await serve(store)
+    await evenkeel(['replay', 'stock', '--into', 'next', ...flags(store)])
+    const blocker = new pg.Client(store.database)
+    await blocker.connect()
+    await blocker.query('begin; lock evenkeel.replay_differences')
+    const command = launch(['replay', 'promote', 'stock', 'next', ...flags(store)])
+    await expect
+      .poll(() => query(store.database, "select from pg_locks where not granted and locktype = 'relation'"))
+      .toHaveLength(1)
+    command.child.kill('SIGSTOP')
+    await blocker.end()
+    expect((await server.post(request('tea', 1), { prefer: 'wait=40' })).body.results).toMatchObject([
+      { status: 'applied' },
+    ])
+    expect((await server.call('/v1/replays/stock/next')).body.state).toBe('interrupted')
+  })
+})
+
 describeKafka('serve --replay-only', () => {
   test('on a copy takes no events, joins no group, and sends none of the effects that were waiting', async () => {
     const store = await kafkaStore()
@@ -234,6 +256,7 @@ describeKafka('serve --replay-only', () => {
       effects: [{ name: 'webhook', waiting: 2 }],
     })
     await rehearsal.kill('SIGTERM')
+    expect((await evenkeel(['audit', '--database', copy.database])).code).toBe(0)
     expect([calls, mails]).toEqual([[], []])
   })
 })

@@ -22,11 +22,17 @@ export const auditCommand = appCommand(
   'audit',
   'account for every event, and check each level against its history',
 ).action(async ({ json }: { json?: boolean }, command: Command) => {
-  const audit = await withClient(existingPlaceOf(command), async (client) => {
-    const { lag } = await client.status()
-    if (lag > 0) console.error(`Events that are still waiting to be applied: ${number(lag)}.`)
-    return (await client.call<Audit>('audit', { patient: true })).body
-  })
+  const place = existingPlaceOf(command)
+  const audit = await withClient(
+    place,
+    async (client) => {
+      const { lag } = await client.status()
+      if (lag > 0) console.error(`Events that are still waiting to be applied: ${number(lag)}.`)
+      return (await client.call<Audit>('audit', { patient: true })).body
+    },
+    // The brokers would only tell the lag, so an audit does without them.
+    { replayOnly: true },
+  )
   await (json ? printJson(audit) : print(describe(audit)))
   if (!audit.ok) throw new CommandError('The audit found a mismatch.')
 })

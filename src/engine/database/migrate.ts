@@ -67,6 +67,7 @@ export async function runMigrations(
     const { number, name, olderCode } = migration
     try {
       await sql.query(migration.sql)
+      await checkNoExtension(sql, schema)
     } catch (cause) {
       const message = `Migration ${number} (${name}) of ${owner} failed: ${messageOf(cause)}`
       throw new EvenkeelError('migration-failed', message, { cause })
@@ -75,6 +76,16 @@ export async function runMigrations(
       insert into evenkeel.migrations (schema, number, name, checksum, compatible)
       values (${schema}, ${number}, ${name}, ${checksumOf(migration)}, ${olderCode === 'compatible'})`
   }
+}
+
+/** A database has each extension once, so one in a generation would be missing from the next, and go with its own. */
+async function checkNoExtension(sql: Sql, schema: string): Promise<void> {
+  const [found] = await sql<{ name: string }>`
+    select quote_ident(extname) as name from pg_extension where extnamespace = to_regnamespace(quote_ident(${schema}))`
+  if (found)
+    throw new Error(
+      `it puts an extension among the consumer's tables, where a replay could not use it. Write: create extension if not exists ${found.name} schema public`,
+    )
 }
 
 /** Blind to layout, which a checkout on Windows or an editor may change. */

@@ -1,4 +1,4 @@
-// The dispatcher's side of the outbox. A lane is the ordered effects of one consumer, name and key.
+// The dispatcher's side of the outbox. A lane is the effects that keep an order among themselves.
 //
 // Whoever queues an effect takes no lock and looks at no other: it is simply due. A dispatcher then finds
 // it first in its lane, or puts it `behind`, where no later round has to look at it again. Only the end of
@@ -40,10 +40,9 @@ export interface Room {
   timeoutMs: number
 }
 
+/** Null for an effect that keeps no order. */
 export interface Lane {
-  name: string
-  consumer_id: number
-  key: string | null
+  lane: string | null
 }
 
 export async function lockOutbox(sql: Sql): Promise<void> {
@@ -67,8 +66,8 @@ export async function claimDue(
         ${rooms.map(({ timeoutMs }) => timeoutMs)}::bigint[]
       ) as room (wanted, free, timeout_ms),
       lateral (
-        select number, name, due_micros, ordered and number > (
-          select number from evenkeel.first_in_lane(e.name, e.key, e.consumer_id)
+        select number, name, due_micros, lane is not null and number > (
+          select number from evenkeel.first_in_lane(e.lane)
         ) as behind
         from evenkeel.effects e
         where name = wanted and due_micros <= evenkeel.now_micros() and consumer_id = any(${consumerIds}::int[])
@@ -94,12 +93,12 @@ export async function recordTries(sql: Sql, tries: readonly Tried[]): Promise<vo
   if (delivered.length > 0) {
     const lanes = await sql<Lane>`
       with gone as (
-        delete from evenkeel.effects where number = any(${delivered}::bigint[]) returning name, consumer_id, key
+        delete from evenkeel.effects where number = any(${delivered}::bigint[]) returning name, lane
       ), counted as (
         update evenkeel.effect_names n set delivered = delivered + count
         from (select name, count(*) from gone group by name) sums where n.name = sums.name
       )
-      select * from gone`
+      select lane from gone`
     await releaseLanes(sql, lanes)
   }
 
@@ -125,11 +124,6 @@ export async function releaseLanes(sql: Sql, lanes: readonly Lane[]): Promise<vo
   await sql`
     update evenkeel.effects set state = 'pending', due_micros = evenkeel.now_micros()
     where state = 'behind' and number = any(array(
-      select first.number from unnest(
-        ${lanes.map(({ name }) => name)}::text[],
-        ${lanes.map(({ key }) => key)}::text[],
-        ${lanes.map(({ consumer_id }) => consumer_id)}::int[]
-      ) as lane (name, key, consumer_id),
-      evenkeel.first_in_lane(lane.name, lane.key, lane.consumer_id) first
+      select first.number from unnest(${lanes.flatMap(({ lane }) => lane ?? [])}::uuid[]) as lane, evenkeel.first_in_lane(lane) first
     ))`
 }

@@ -59,7 +59,7 @@ export class Declarations implements Declare {
     const source =
       event.source ?? `/consumers/${this.#consumer}/${this.#app.streamOfType.get(event.type)?.name}`
     const publication = toPublication(this.#app, { ...event, source, id: businessKey }, businessKey)
-    if (publication.counter && options.at)
+    if (publication.countedIn !== undefined && options.at)
       throw invalidEffect(
         'that is given its version cannot be held back, since later versions would wait for it',
       )

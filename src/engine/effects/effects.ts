@@ -57,11 +57,11 @@ export class Effects {
     return this.#change(selection, async (sql, numbers) => {
       const cancelled = await sql<Lane>`
         update evenkeel.effects
-        set state = 'cancelled', ordered = false, due_micros = null, alert_micros = null,
+        set state = 'cancelled', due_micros = null, alert_micros = null,
             cancelled_micros = evenkeel.now_micros(), cancelled_by = ${storableText(by)}, note = ${note ? storableText(note) : null}
         where number = any(${numbers}::bigint[]) and state <> 'cancelled'
           and not (state = 'sending' and due_micros > evenkeel.now_micros())
-        returning name, consumer_id, key`
+        returning lane`
       await releaseLanes(sql, cancelled)
       return cancelled.length
     })

@@ -9,11 +9,13 @@ export interface Declared {
   businessKey: string
   /** Whose order it keeps. */
   key: string | null
+  /** For an event, its own key. The log keeps no order between two of those, so they need not wait for each other. */
+  subject?: string
   /** As JSON. */
   payload: string
   atMicros?: number
-  /** For an event that is to be given the next version of this key. */
-  counter?: { key: string; epoch: bigint }
+  /** For an event that is to be given the next version of its subject: in which epoch. */
+  countedIn?: bigint
 }
 
 export interface Queued {
@@ -49,10 +51,11 @@ export async function queueEffects(
         ${effects.map(({ key }) => key)}::text[],
         ${effects.map(({ payload }) => payload)}::text[],
         ${effects.map(({ atMicros }) => atMicros)}::bigint[],
-        ${effects.map(({ counter }) => counter?.key)}::text[],
-        ${effects.map(({ counter }) => counter?.epoch.toString())}::bigint[],
+        ${effects.map(({ subject }) => subject)}::text[],
+        ${effects.map(({ countedIn }) => countedIn?.toString())}::bigint[],
+        ${effects.map((effect) => laneOf(consumerId, effect))}::uuid[],
         ${places}::int[]
-      ) as given (id, name, business_key, key, payload, at_micros, subject, epoch, place)
+      ) as given (id, name, business_key, key, payload, at_micros, subject, epoch, lane, place)
       order by id, place
     ), claimed as (
       insert into evenkeel.business_keys select id from offered order by id on conflict do nothing returning id
@@ -60,19 +63,24 @@ export async function queueEffects(
       select * from offered where id in (select id from claimed)
     ), counted as (
       insert into evenkeel.given_versions as given (name, subject, epoch, last)
-      select name, subject, epoch, count(*) from fresh where subject is not null group by 1, 2, 3 order by 1, 2, 3
+      select name, subject, epoch, count(*) from fresh where epoch is not null group by 1, 2, 3 order by 1, 2, 3
       on conflict (name, subject, epoch) do update set last = given.last + excluded.last
       returning *
     ), versioned as (
       select *, last + 1 - row_number() over (partition by name, subject, epoch order by place desc) as version
       from fresh left join counted using (name, subject, epoch)
     ), queued as (
-      insert into evenkeel.effects (consumer_id, id, name, business_key, key, payload, version, ordered, since_micros, due_micros)
-      select ${consumerId}::int, id, name, business_key, key, payload, version, key is not null and at_micros is null, due, due
+      insert into evenkeel.effects (consumer_id, id, name, business_key, key, payload, version, lane, since_micros, due_micros)
+      select ${consumerId}::int, id, name, business_key, key, payload, version, lane, due, due
       from versioned, greatest(at_micros, evenkeel.now_micros()) as due
       order by place
     )
     select place as index, version::text from versioned`
+}
+
+function laneOf(consumerId: number, { name, key, subject, atMicros }: Declared): string | undefined {
+  if (key === null || atMicros !== undefined) return undefined
+  return identityHash({ source: name, id: JSON.stringify([consumerId, key, subject]) })
 }
 
 /** The names among these that no process has been started to deliver. */

@@ -33,14 +33,16 @@ export function toPublication(app: App, event: CloudEvent, businessKey: string):
   const payload = toJson({ ...event, aggregateversion: event.aggregateversion ?? undefined })
   const { subject, epoch, version } = readEnvelope(JSON.parse(payload))
   const key = keyOf(stream, subject)
-  const counter = stream.ordering === 'version' && version === undefined ? { key, epoch } : undefined
-  return { name: publicationName(stream.name), businessKey, key, payload, counter }
+  const countedIn = stream.ordering === 'version' && version === undefined ? epoch : undefined
+  return { name: publicationName(stream.name), businessKey, key, subject: key, payload, countedIn }
 }
 
 /** Throws for an event that intake would turn away, while its sender can still be told. */
 export function checkPublications(app: App, publications: readonly Publication[]): Promise<unknown> {
   const longest = String(2n ** 63n - 1n)
-  const events = publications.map(({ payload, counter }) => withVersion(payload, counter ? longest : null))
+  const events = publications.map(({ payload, countedIn }) =>
+    withVersion(payload, countedIn === undefined ? null : longest),
+  )
   return acceptEvents(app, 'postgresql', events)
 }
 

@@ -127,6 +127,9 @@ const LONGEST_ERROR = 1000
 /** Whatever was thrown, as text that can be stored. A query builder's own message hides the database's, its cause. */
 export function describeError(error: unknown): string {
   const { cause } = Object(error) as Error
-  const parts = [error, cause].slice(0, cause instanceof Error ? 2 : 1)
+  const parts = [error, cause].slice(
+    0,
+    cause instanceof Error && !messageOf(error).includes(messageOf(cause)) ? 2 : 1,
+  )
   return storableText(parts.map((part) => messageOf(part).slice(0, LONGEST_ERROR)).join(': '))
 }

@@ -48,7 +48,7 @@ export async function beginReplay(
     on conflict (consumer_id, name) do nothing returning 1`
   if (created.length > 0) await createDestination(sql, consumer, schema)
   else checkRestart(await lockReplay(sql, registered, into), { effects, keys, from })
-  return steer(sql, registered, into, 'resume', { rate })
+  return { ...(await steer(sql, registered, into, 'resume', { rate })), run: true }
 }
 
 export async function steer(
@@ -79,7 +79,7 @@ export async function steer(
     case 'cancel': {
       // Cancelling a catch-up or a promotion must not cost tables that are as good as they were.
       const state = action === 'pause' ? 'paused' : whole ? 'ready' : 'cancelled'
-      await sql`update evenkeel.replays set state = ${state}, turn = turn + 1, error = null where id = ${id}`
+      await sql`update evenkeel.replays set state = ${state}, turn = null, error = null where id = ${id}`
       return { replay, run: false }
     }
     case 'promote':
@@ -92,7 +92,8 @@ export async function steer(
       await sql`update evenkeel.replays set goal = 'compare' where id = ${id}`
   }
   if (rate !== undefined) await sql`update evenkeel.replays set rate = ${rate} where id = ${id}`
-  return { replay, run: true }
+  // A change of rate is no reason to hand it to this process, whose code may be another.
+  return { replay, run: !(replay.state === 'running' && rate !== undefined) }
 }
 
 async function lockReplay(sql: Sql, registered: Registered, name: string): Promise<Stored> {

@@ -80,17 +80,16 @@ async function copyEmpty(sql: Sql, live: string, schema: string, table: string):
 export async function dropDestination(sql: Sql, schema: string): Promise<void> {
   const dependents = await sql<{ name: string }>`
     select distinct pg_describe_object(classid, objid, objsubid) as name
-    from (select * from pg_depend where deptype = 'n' and refobjid >= ${FIRST_USER_OID} offset 0) dependencies,
+    from (select * from pg_depend where deptype in ('n', 'a') and refobjid >= ${FIRST_USER_OID} offset 0) dependencies,
     pg_identify_object(refclassid, refobjid, refobjsubid) needed, pg_identify_object_as_address(classid, objid, objsubid) dependent
-    where (needed.schema = quote_ident(${schema}) or dependent.type = 'extension' and refobjid = to_regnamespace(quote_ident(${schema})))
+    where needed.schema = quote_ident(${schema})
       and object_names[1] <> ${schema} and not starts_with(object_names[1], quote_ident(${schema}) || '.')
-      and (classid, objid) not in (select classid, objid from pg_depend where deptype = 'e')
     order by 1 limit 5`
   if (dependents.length > 0) {
     const names = dependents.map(({ name }) => name).join('; ')
     throw new EvenkeelError(
       'wrong-action',
-      `Nothing was dropped, since this depends on the schema ${schema}: ${names}.`,
+      `Nothing was dropped, since this depends on the schema ${schema}: ${names}. Move or remove that first.`,
     )
   }
   await sql.query(`drop schema if exists ${identifier(schema)} cascade`)

@@ -53,7 +53,7 @@ async function retireLive(sql: Sql, consumerId: number, successorId: number): Pr
       update evenkeel.replays r
       set state = 'ready', whole = true, replaced_by = ${successorId}, rate = null, effects = 'block',
           position = journal_position, passed = 0, events = applied + refused,
-          blocked = '{}', queued = '{}', other_outcomes = 0, comparison = null
+          blocked = '{}', queued = '{}', other_outcomes = 0, comparison = null, code = null, mixed = false
       from evenkeel.consumers c where c.id = ${consumerId} and schema = live_schema
       returning r.id
     )

@@ -1,4 +1,4 @@
-// The stored side of replays. Every change of hands raises a replay's `turn`, and a run saves its
+// The stored side of replays. Every change of hands gives a replay a new `turn`, and a run saves its
 // progress only while the turn is its own. So a run that was paused, or taken over, commits nothing more.
 
 import type { Place } from '../consumer/journal.js'
@@ -14,7 +14,9 @@ export class Superseded extends Error {}
 
 export interface Stored extends Replay {
   id: number
-  turn: number
+  turn: string | null
+  /** Whether processes with different code have run it, as far as they can tell. */
+  mixed: boolean
   /** Whose journal it reads. */
   sourceId: number
   /** The entries of the batch after `position` that it has been through. */
@@ -43,7 +45,7 @@ export async function readReplays(
   { id, name }: { id?: number; name?: string } = {},
 ): Promise<Stored[]> {
   const rows = await sql<Row>`
-    select r.id, turn, source_id as "sourceId", c.name as consumer, r.name, schema, goal, rate, effects, keys, whole,
+    select r.id, turn, source_id as "sourceId", c.name as consumer, r.name, schema, goal, rate, effects, keys, whole, mixed,
            case when state = 'running' and not attended then 'interrupted' else state end as state,
            nullif(s.name, c.name) as from, events::float8, passed, position::float8,
            case when keys is null then s.applied + s.refused end::float8 as total, s.journal_position::float8 as "livePosition",
@@ -68,7 +70,16 @@ export async function readReplays(
   }))
 }
 
-export function toReplay({ id, turn, sourceId, passed, whole, replacedBy, ...replay }: Stored): Replay {
+export function toReplay({
+  id,
+  turn,
+  mixed,
+  sourceId,
+  passed,
+  whole,
+  replacedBy,
+  ...replay
+}: Stored): Replay {
   return replay
 }
 
@@ -77,14 +88,21 @@ export async function holdReplay(sql: Sql, id: number): Promise<void> {
   await sql`select evenkeel.hold(${-2 - id}, true)`
 }
 
-/** Throws `Superseded` unless the turn is still this one, and what is stored is `before`, as after a failover it may not be. */
-export async function saveTally(sql: Sql, { id, turn }: Stored, before: Place, tally: Tally): Promise<void> {
+/** Throws `Superseded` unless the turn and the rate are still these, and what is stored is `before`, as after a failover it may not be. */
+export async function saveTally(
+  sql: Sql,
+  { id, turn, rate }: Stored,
+  before: Place,
+  tally: Tally,
+): Promise<void> {
   const saved = await sql`
     update evenkeel.replays
     set position = ${tally.position}, passed = ${tally.passed}, events = ${tally.events},
         blocked = ${JSON.stringify(tally.blocked)}, queued = ${JSON.stringify(tally.queued)},
         other_outcomes = ${tally.otherOutcomes}, per_second = ${tally.perSecond}, seconds_left = ${tally.secondsLeft}, error = null
-    where (id, turn, position, passed) = (${id}, ${turn}, ${before.position}, ${before.passed}) returning 1`
+    where (id, turn, position, passed) = (${id}, ${turn}, ${before.position}, ${before.passed})
+      and rate is not distinct from ${rate}
+    returning 1`
   if (saved.length === 0) throw new Superseded()
 }
 

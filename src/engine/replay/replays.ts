@@ -110,20 +110,15 @@ export class Replays {
     consumer: Consumer | string,
     change: (sql: Sql, registered: Registered) => Promise<{ replay: Stored; run: boolean }>,
   ): Promise<Replay> {
-    const { store, consumers, runner, call } = this.#parts
+    const { consumers, runner, call } = this.#parts
     return call(async () => {
       const registered = findConsumer(consumers, consumer)
-      await runner.attend()
-      const { turn, replay } = await store.transaction(
-        async (sql) => {
-          const { replay, run } = await change(sql, registered)
-          const turn = run ? await runner.claim(sql, registered, replay.id) : undefined
-          return { turn, replay: (await readReplays(sql, [registered.id], replay))[0] ?? replay }
-        },
-        { timeoutMs: 0, scripts: true },
-      )
-      if (turn) runner.run(turn)
-      return toReplay(replay)
+      return runner.claiming(async (sql, claim) => {
+        const { replay, run } = await change(sql, registered)
+        if (run) await claim(registered, replay.id)
+        const [changed = replay] = await readReplays(sql, [registered.id], replay)
+        return toReplay(changed)
+      })
     })
   }
 }

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto'
+import { hash, randomUUID } from 'node:crypto'
 import { Bell } from '../bell.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
@@ -18,11 +18,14 @@ const ADOPT_EVERY_MS = 2000
 const AGAIN = { firstPauseMs: 500, longestPauseMs: 15_000 }
 
 /** The right to run a replay. */
-export interface Turn {
+interface Turn {
   id: number
-  turn: number
+  turn: string
   registered: Registered
 }
+
+/** Takes a replay from whoever runs it. */
+export type Claim = (registered: Registered, id: number) => Promise<void>
 
 export interface RunnerSetting {
   consumers: readonly Registered[]
@@ -44,55 +47,52 @@ export class Runner {
     this.#setting = setting
   }
 
-  /** Comes before any `claim`, so that the replay is never seen without a live runner. */
-  async attend(): Promise<void> {
-    this.#lease ??= holdLease(this.#store, { consumer: RUNNERS, leaseMs: this.#setting.leaseMs })
-    await this.#lease.catch((error: unknown) => {
-      this.#lease = undefined
-      throw error
-    })
-  }
-
-  /** Takes a replay from whoever runs it. Once that is committed, pass the turn to `run`. */
-  async claim(sql: Sql, registered: Registered, id: number): Promise<Turn> {
-    const [{ turn }] = (await sql`
-      update evenkeel.replays
-      set state = 'running', turn = turn + 1, runner = ${this.#store.id}, code = ${this.#codeOf(registered)},
-          error = null, per_second = null, seconds_left = null
-      where id = ${id} returning turn`) as [{ turn: number }]
-    return { id, turn, registered }
-  }
-
-  run(turn: Turn): void {
-    let attempts = 0
-    const over = new AbortController()
-    const stop = AbortSignal.any([over.signal, this.#stopping.signal])
-    this.#loop(stop, async () => {
-      if (await this.#attempt(turn, stop)) over.abort()
-      return stop.aborted ? 0 : pauseMs(++attempts, AGAIN)
-    })
+  /** Runs `work` in a transaction, and then the replays that it has claimed. */
+  async claiming<T>(work: (sql: Sql, claim: Claim) => Promise<T>): Promise<T> {
+    // First, so that a replay is never seen without a live runner.
+    await this.#attend()
+    const turns: Turn[] = []
+    const claim = async (sql: Sql, turn: Turn): Promise<void> => {
+      turns.push(turn)
+      const code = this.#codeOf(turn.registered)
+      await sql`
+        update evenkeel.replays
+        set state = 'running', turn = ${turn.turn}, runner = ${this.#store.id}, code = ${code},
+            mixed = mixed or coalesce(code <> ${code}, false) and events > 0, error = null, per_second = null, seconds_left = null
+        where id = ${turn.id}`
+    }
+    try {
+      return await this.#store.transaction(
+        (sql) => work(sql, (registered, id) => claim(sql, { registered, id, turn: randomUUID() })),
+        { timeoutMs: 0, scripts: true },
+      )
+    } finally {
+      // Also after an error, since a commit whose answer was lost has still happened. A run first looks whose turn it is.
+      for (const turn of turns) this.#run(turn)
+    }
   }
 
   /** From now on, takes up the replays whose process is gone, if they were run by code like this. */
   adoptInterrupted(): void {
-    const { consumers } = this.#setting
-    const orphans = (sql: Sql) => sql<{ id: number; consumerId: number }>`
-      select id, consumer_id as "consumerId" from evenkeel.replays
-      where state = 'running' and code = any(${consumers.map((one) => this.#codeOf(one))}::text[]) and runner <> ${this.#store.id}
-        and runner not in (select member from evenkeel.members where consumer = ${RUNNERS} and expires_at >= now())
-      for update skip locked`
+    const own = new Map(this.#setting.consumers.map((registered) => [this.#codeOf(registered), registered]))
+    const interrupted = (sql: Sql, locked: boolean) =>
+      sql.query<{ id: number; code: string }>(
+        `select id, code from evenkeel.replays
+         where state = 'running' and runner <> $1
+           and runner not in (select member from evenkeel.members where consumer = $2 and expires_at >= now())
+         ${locked ? 'for update skip locked' : ''}`,
+        [this.#store.id, RUNNERS],
+      )
     this.#loop(this.#stopping.signal, async () => {
-      if ((await this.#store.transaction(orphans)).length === 0) return ADOPT_EVERY_MS
-      await this.attend()
-      const turns = await this.#store.transaction(async (sql) => {
-        const claimed = []
-        for (const { id, consumerId } of await orphans(sql))
-          claimed.push(
-            await this.claim(sql, consumers.find((one) => one.id === consumerId) as Registered, id),
-          )
-        return claimed
+      // Whatever its code: holding the lease is also what ends the transactions of a runner that is frozen.
+      if ((await this.#store.transaction((sql) => interrupted(sql, false))).length === 0)
+        return ADOPT_EVERY_MS
+      await this.claiming(async (sql, claim) => {
+        for (const { id, code } of await interrupted(sql, true)) {
+          const registered = own.get(code)
+          if (registered) await claim(registered, id)
+        }
       })
-      for (const turn of turns) this.run(turn)
       return ADOPT_EVERY_MS
     })
   }
@@ -103,6 +103,24 @@ export class Runner {
     for (const bell of this.#loops.values()) bell.ring()
     while (this.#loops.size > 0) await Promise.all(this.#loops.keys())
     await (await this.#lease)?.release()
+  }
+
+  async #attend(): Promise<void> {
+    this.#lease ??= holdLease(this.#store, { consumer: RUNNERS, leaseMs: this.#setting.leaseMs })
+    await this.#lease.catch((error: unknown) => {
+      this.#lease = undefined
+      throw error
+    })
+  }
+
+  #run(turn: Turn): void {
+    let attempts = 0
+    const over = new AbortController()
+    const stop = AbortSignal.any([over.signal, this.#stopping.signal])
+    this.#loop(stop, async () => {
+      if (await this.#attempt(turn, stop)) over.abort()
+      return stop.aborted ? 0 : pauseMs(++attempts, AGAIN)
+    })
   }
 
   #loop(stop: AbortSignal, round: Round): void {

@@ -268,6 +268,7 @@ create unique index partition_waits_once on evenkeel.losses (consumer_id, stream
 create table evenkeel.effects (
   number            bigint generated always as identity primary key,
   id                uuid not null,     -- in `business_keys`
+  lane              uuid,              -- a hash of what it has in common with those that it keeps order with
   since_micros      bigint not null,   -- when it was first due
   due_micros        bigint,            -- when it may be tried, or when the claim of the try under way runs out
   alert_micros      bigint,
@@ -275,7 +276,6 @@ create table evenkeel.effects (
   cancelled_micros  bigint,
   consumer_id       integer not null,  -- 0 for a producer's
   attempts          integer not null default 0,
-  ordered           boolean not null,  -- it has a place among the effects of its consumer, name and key
   state             text not null default 'pending'
                     constraint effect_state check (state in ('pending', 'sending', 'behind', 'failed', 'cancelled')),
   name              text collate "C" not null,
@@ -288,16 +288,14 @@ create table evenkeel.effects (
   constraint due_unless_waiting check ((due_micros is not null) = (state in ('pending', 'sending')))
 ) with (autovacuum_vacuum_scale_factor = 0.02);
 create index on evenkeel.effects (name, due_micros, number) where due_micros is not null;
-create index on evenkeel.effects (name, key, consumer_id, number) where ordered;
+create index on evenkeel.effects (lane, number) where state <> 'cancelled';
 create index on evenkeel.effects (consumer_id, alert_micros) where alert_micros is not null;
 
 -- By `>=`, which only the index above can serve. With `=` and one hot key, the planner would walk the primary key.
-create function evenkeel.first_in_lane(lane_name text, lane_key text, lane_consumer integer)
-returns table (number bigint) language sql stable as $$
+create function evenkeel.first_in_lane(wanted uuid) returns table (number bigint) language sql stable as $$
   select number from (
-    select * from evenkeel.effects where ordered and (name, key, consumer_id) >= (lane_name, lane_key, lane_consumer)
-    order by name, key, consumer_id, number limit 1
-  ) first where (name, key, consumer_id) = (lane_name, lane_key, lane_consumer)
+    select * from evenkeel.effects where state <> 'cancelled' and lane >= wanted order by lane, number limit 1
+  ) first where lane = wanted
 $$;
 
 -- A hash of the name and business key of every effect that was ever queued.
@@ -333,9 +331,10 @@ create table evenkeel.replays (
   effects          text not null default 'block' constraint effect_policy check (effects in ('block', 'unsent')),
   rate             float8,
   keys             text[],
-  turn             integer not null default 0,    -- rises when it is stopped or changes hands
+  turn             uuid,                          -- new whenever a process takes it up
   runner           text,                          -- in `members`
   code             text,                          -- a hash of what the runner knew of its own
+  mixed            boolean not null default false,  -- it has been run under more than one such hash
   position         bigint not null default 0,     -- the last batch that it has been through
   passed           integer not null default 0,    -- and the entries of the next
   whole            boolean not null default false,  -- it has been at the journal's end
@@ -379,14 +378,10 @@ end $$;
 
 -- Puts a generation, if one is given, before the session's own schemas. The engine's schema is
 -- left out: under a role named evenkeel it would hide the user's tables of the same names.
--- Last comes any sibling of the generation in which a migration has made an extension, since there can be only one.
 create function evenkeel.use_schema(generation text) returns void language plpgsql as $$
 begin
   perform set_config('search_path', coalesce(string_agg(quote_ident(name), ', '), ''), true)
-  from unnest(generation || current_schemas(false)::text[] || array(
-    select nspname::text from pg_extension join pg_namespace n on n.oid = extnamespace
-    where rtrim(nspname, '0123456789') = rtrim(generation, '0123456789')
-  )) as name
+  from unnest(generation || current_schemas(false)::text[]) as name
   where name <> 'evenkeel';
 end $$;
 
