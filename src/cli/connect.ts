@@ -1,6 +1,7 @@
 import type { Engine, EngineOptions } from 'evenkeel'
 import { createServer } from 'evenkeel/server'
 import { hasCode } from '../engine/errors.js'
+import { isLoopback, parseHttpUrl } from '../engine/urls.js'
 import { isToken } from '../server/auth.js'
 import { loadApp } from './app-file.js'
 import { Client, overNetwork } from './client.js'
@@ -51,13 +52,12 @@ export async function withClient<T>(
 }
 
 function remoteClient(url: string, { token, data }: Place): Client {
-  const parsed = URL.parse(url)
-  if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
+  const parsed = parseHttpUrl(url)
+  if (!parsed) {
     throw new CommandError('--url must look like http://127.0.0.1:8080, with no user name or password.')
   }
   // This machine's token is never sent to another.
-  const local = ['127.0.0.1', 'localhost', '[::1]'].includes(parsed.hostname)
-  const chosen = token ?? (local ? readToken(data) : undefined)
+  const chosen = token ?? (isLoopback(parsed) ? readToken(data) : undefined)
   if (!isToken(chosen)) throw new CommandError(`Set EVENKEEL_TOKEN to the admin token of ${url}.`)
   return new Client(overNetwork(url), chosen)
 }

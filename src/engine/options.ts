@@ -4,6 +4,10 @@ import { quote } from './event/text.js'
 /** Makes the error for a problem with a definition. */
 export type Invalid = (problem: string) => Error
 
+export function invalidOption(message: string): EvenkeelError {
+  return new EvenkeelError('invalid-option', message)
+}
+
 /** A misspelt option must not quietly mean its default. `path` names the option that holds these. */
 export function checkOptions(given: unknown, known: readonly string[], invalid: Invalid, path = ''): void {
   if (typeof given !== 'object' || given === null)
@@ -23,10 +27,7 @@ export function checkFunctions(given: Record<string, unknown>, invalid: Invalid)
 /** A misspelt filter must not look like an empty list. */
 export function checkChoice(name: string, value: string, choices: readonly string[]): void {
   if (choices.includes(value)) return
-  throw new EvenkeelError(
-    'invalid-option',
-    `${name} must be one of ${choices.join(', ')}, found ${quote(value)}.`,
-  )
+  throw invalidOption(`${name} must be one of ${choices.join(', ')}, found ${quote(value)}.`)
 }
 
 export function checkWholeNumber(name: string, value: number, most: number, invalid: Invalid): void {

@@ -3,7 +3,7 @@ import pg from 'pg'
 import { describe, expect, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
 import { note, notesApp, ONCE, range, seen, send, sorted } from '../support/notes-app.mjs'
-import { nothingWaits } from '../support/receivers.js'
+import { drained } from '../support/receivers.js'
 import {
   describePostgres,
   describeStores,
@@ -15,7 +15,6 @@ import {
 
 const QUICK = { firstPauseMs: 5, longestPauseMs: 20 }
 const tell = ({ data }, { effect }) => effect('tell', data.business ?? `n${data.n}`, data)
-const drained = (engine) => expect.poll(async () => nothingWaits(await engine.status())).toBe(true)
 const states = async (engine, filter) =>
   (await engine.effects.list(filter)).map(({ businessKey, state }) => `${businessKey} ${state}`)
 

@@ -2,7 +2,7 @@ import pg from 'pg'
 import { expect, onTestFinished, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
 import { note, notesStream, range, send, sorted, version } from '../support/notes-app.mjs'
-import { nothingWaits } from '../support/receivers.js'
+import { drained } from '../support/receivers.js'
 import { expectCleanAudit, replay, rollBack, steer, traffic } from '../support/replays.js'
 import { describePostgres, describeStores, postgresStore, start } from '../support/stores.js'
 import { SUMS, sumsApp, sumsMigrations, totals } from '../support/sums-app.mjs'
@@ -159,7 +159,7 @@ describeStores('a new consumer', (newStore) => {
       'applied',
       'applied',
     ])
-    await expect.poll(async () => nothingWaits(await heir.status())).toBe(true)
+    await drained(heir)
     expect(await totals(heir)).toEqual({
       a: 60,
       b: 30,

@@ -12,12 +12,10 @@ import {
   sorted,
   version,
 } from '../support/notes-app.mjs'
-import { nothingWaits } from '../support/receivers.js'
+import { drained } from '../support/receivers.js'
 import { expectCleanAudit, replay, rollBack, steer, traffic } from '../support/replays.js'
 import { describeKafka, describeStores, embeddedStore, kafkaStore, start } from '../support/stores.js'
 import { sumsApp, totals } from '../support/sums-app.mjs'
-
-const drained = (engine) => expect.poll(async () => nothingWaits(await engine.status())).toBe(true)
 
 describeStores('a replay', (newStore) => {
   test('shows no difference after gaps, skips, discards, resets and failures, and the audit accounts for them all', async () => {

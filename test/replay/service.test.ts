@@ -7,7 +7,7 @@ import { expect, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
 import { range } from '../support/notes-app.mjs'
 import { evenkeel, flags, launch, serve, TOKEN } from '../support/processes.js'
-import { httpReceiver, nothingWaits, SECRET, smtpReceiver } from '../support/receivers.js'
+import { drained, httpReceiver, SECRET, smtpReceiver } from '../support/receivers.js'
 import { traffic } from '../support/replays.js'
 import { count, minutesAgo, movement, orderEvent, request, WAIT } from '../support/retail.js'
 import {
@@ -21,8 +21,6 @@ import {
 } from '../support/stores.js'
 
 const env = { EVENKEEL_TOKEN: TOKEN, EVENKEEL_WEBHOOK_SECRET: SECRET }
-const drained = (server) =>
-  expect.poll(async () => nothingWaits((await server.call('/v1/status')).body)).toBe(true)
 const order = (id) => [
   orderEvent(id, 1, 'Created', {
     branch: 'a',

@@ -4,7 +4,7 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { SMTPServer } from 'smtp-server'
-import { onTestFinished } from 'vitest'
+import { expect, onTestFinished } from 'vitest'
 
 export const SECRET = `whsec_${Buffer.from('a secret for the tests only').toString('base64')}`
 
@@ -63,5 +63,9 @@ export async function smtpReceiver(refuse = (_address) => undefined) {
   return { url: `smtp://127.0.0.1:${server.server.address().port}`, mails }
 }
 
-/** Resolves once every effect of a status has been delivered or given up. */
-export const nothingWaits = ({ lag, effects }) => lag === 0 && effects.every(({ waiting }) => waiting === 0)
+/** Resolves once an engine or a server has no lag, and every effect has been delivered or given up. */
+export function drained(service) {
+  const status = async () => (service.status ? service.status() : (await service.call('/v1/status')).body)
+  const nothingWaits = ({ lag, effects }) => lag === 0 && effects.every(({ waiting }) => waiting === 0)
+  return expect.poll(async () => nothingWaits(await status())).toBe(true)
+}

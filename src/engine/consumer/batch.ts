@@ -1,7 +1,6 @@
 import type { Sql } from '../database/database.js'
 import { isFatal, isPassing, type Store } from '../database/store.js'
 import { DEFAULT_TIMEOUT_MS } from '../database/transaction.js'
-import type { Queue } from '../parking/queue.js'
 import { applyEvents } from './application.js'
 import { conclude, eventsToApply } from './conclusion.js'
 import type { Consumer } from './consumer.js'
@@ -9,7 +8,7 @@ import { findingOf } from './findings.js'
 import type { Handled } from './handler.js'
 import type { Pending } from './pending.js'
 import type { Registered } from './registration.js'
-import { writeSettlement } from './settlement.js'
+import { type Written, writeSettlement } from './settlement.js'
 import { Trial } from './trial.js'
 import type { Work } from './work.js'
 
@@ -20,13 +19,12 @@ export interface Fairness {
   atMost?: number
 }
 
-export interface BatchReport {
+export interface BatchReport extends Written {
   turns: number
   handled: ReadonlyMap<Pending, Handled>
   handlerMs: number
   /** The events that were meant for the handler, and that it did not get to. */
   unreached: number
-  queues: Queue[]
   trial: Trial
 }
 
@@ -57,9 +55,9 @@ export async function settleBatch(
     for (const event of applied)
       if (trial.failures.has(event.identity)) conclusion.findings.push(findingOf('invalid', event))
 
-    const queues = await writeSettlement(sql, registered, work, conclusion, applied, handled)
+    const written = await writeSettlement(sql, registered, work, conclusion, applied, handled)
     const unreached = Math.max(0, trial.untilFailures(offered).length - handled.size)
-    return { turns: work.turns.length, handled, handlerMs, unreached, queues, trial }
+    return { turns: work.turns.length, handled, handlerMs, unreached, trial, ...written }
   }
 
   const timeoutMs = transactionTimeoutMs(registered.consumer)

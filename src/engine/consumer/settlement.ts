@@ -14,8 +14,15 @@ import type { Registered } from './registration.js'
 import { setAside } from './set-aside.js'
 import type { Work } from './work.js'
 
+/** What a batch wrote that others may be waiting for. */
+export interface Written {
+  queues: Queue[]
+  /** How many it queued. */
+  effects: number
+}
+
 /**
- * Stores what a batch came to, and returns the queues that it wrote. `applied` is in the handler's
+ * Stores what a batch came to. `applied` is in the handler's
  * order. A write with nothing to do sends no statement, so a batch in good order pays for few.
  */
 export async function writeSettlement(
@@ -25,7 +32,7 @@ export async function writeSettlement(
   conclusion: Conclusion,
   applied: readonly Pending[],
   handled: ReadonlyMap<Pending, Handled>,
-): Promise<Queue[]> {
+): Promise<Written> {
   const { id } = registered
   const early: Pending[] = []
   const neverApplied: Pending[] = []
@@ -70,7 +77,7 @@ export async function writeSettlement(
     ),
   )
 
-  await queueEffects(
+  const queued = await queueEffects(
     sql,
     registered.app,
     id,
@@ -84,5 +91,5 @@ export async function writeSettlement(
   await writeJournal(sql, id, batch, entries, { ...passedOver, stale: stale.length })
   // These two rely on the lock that the journal took.
   await addFindings(sql, id, [...findings, ...conclusion.findings])
-  return changeQueues(sql, registered, conclusion.queues)
+  return { queues: await changeQueues(sql, registered, conclusion.queues), effects: queued.length }
 }

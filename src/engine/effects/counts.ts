@@ -1,6 +1,6 @@
 import type { App } from '../app.js'
 import { onlyRow, type Sql } from '../database/database.js'
-import { PRODUCER } from './outbox.js'
+import { ownerIds } from './outbox.js'
 import { publicationName } from './publications.js'
 
 export interface EffectCounts {
@@ -41,7 +41,7 @@ export async function readPublishing(
   consumers: readonly { id: number }[],
 ): Promise<Publishing> {
   const names = app.streams.map(({ name }) => publicationName(name))
-  const consumerIds = [PRODUCER, ...consumers.map(({ id }) => id)]
+  const consumerIds = ownerIds(consumers)
   return onlyRow(
     await sql<Publishing>`
       select count(*)::float8 as waiting, min(number)::float8 as first, max(number)::float8 as last,

@@ -7,7 +7,7 @@ import { limits } from '../event/limits.js'
 import { quote, storableText } from '../event/text.js'
 import { checkOptions } from '../options.js'
 import type { Declared } from './outbox.js'
-import { checkPublications, type Publication, toPublication } from './publications.js'
+import { checkPublications, toPublication } from './publications.js'
 
 export interface DeclareOptions {
   /** The event behind it. `handleBatch` must say; in `handle` it is the one at hand. */
@@ -34,7 +34,7 @@ export class Declarations implements Declare {
   readonly #implied: Event | undefined
   #known: Set<Event> | undefined
   #declared: Map<Event | undefined, Declared[]> | undefined
-  #publications: Publication[] | undefined
+  #publications: Declared[] | undefined
   #ended = false
 
   /** `implied` is the event behind an effect that names none. */

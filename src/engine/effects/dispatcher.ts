@@ -9,7 +9,7 @@ import type { Worker } from '../worker/worker.js'
 import { pauseAfter } from './backoff.js'
 import { type Claimed, claimDue, type Failure, lockOutbox, recordTries, type Tried } from './claims.js'
 import type { Effect } from './effect.js'
-import { PRODUCER } from './outbox.js'
+import { ownerIds } from './outbox.js'
 import { isPublication, publicationName, publisher, withVersion } from './publications.js'
 
 /** A producer's own transaction sends no hint, so this is how long its event may wait. */
@@ -31,7 +31,7 @@ export function startDispatcher(
   consumers: readonly { id: number }[],
   append: (record: NewRecord) => Promise<unknown>,
 ): Worker {
-  const consumerIds = [PRODUCER, ...consumers.map(({ id }) => id)]
+  const consumerIds = ownerIds(consumers)
   const effects = new Map(
     app.streams.map((stream) => [publicationName(stream.name), publisher(stream, append)]),
   )

@@ -1,9 +1,8 @@
 import type { Sql } from '../database/database.js'
 import type { Store } from '../database/store.js'
-import { EvenkeelError } from '../errors.js'
 import { quote, storableText } from '../event/text.js'
-import { checkChoice, checkOptions } from '../options.js'
-import type { Signature } from '../parking/decisions.js'
+import { checkChoice, checkOptions, invalidOption } from '../options.js'
+import { type Signature, storableSignature } from '../parking/decisions.js'
 import { checkSignature } from '../parking/selection.js'
 import { type Lane, lockOutbox, releaseLanes } from './claims.js'
 import { EFFECT_STATES, type EffectFilter, listEffects, type QueuedEffect } from './listing.js'
@@ -54,11 +53,12 @@ export class Effects {
   /** Gives up on effects for good, and lets their keys' later ones go. One that is being sent is left. Returns how many. */
   async cancel({ by, note, ...selection }: EffectSelection & Signature): Promise<number> {
     checkSignature({ by })
+    const signed = storableSignature({ by, note })
     return this.#change(selection, async (sql, numbers) => {
       const cancelled = await sql<Lane>`
         update evenkeel.effects
         set state = 'cancelled', due_micros = null, alert_micros = null,
-            cancelled_micros = evenkeel.now_micros(), cancelled_by = ${storableText(by)}, note = ${note ? storableText(note) : null}
+            cancelled_micros = evenkeel.now_micros(), cancelled_by = ${signed.by}, note = ${signed.note}
         where number = any(${numbers}::bigint[]) and state <> 'cancelled'
           and not (state = 'sending' and due_micros > evenkeel.now_micros())
         returning lane`
@@ -74,7 +74,7 @@ export class Effects {
         (sql) =>
           sql`update evenkeel.effect_names set wanted = false where name = ${storableText(name)} returning 1`,
       )
-      if (known.length === 0) throw invalid(`No process has delivered an effect named ${quote(name)}.`)
+      if (known.length === 0) throw invalidOption(`No process has delivered an effect named ${quote(name)}.`)
     })
   }
 
@@ -86,7 +86,7 @@ export class Effects {
     return this.#call(async () => {
       const { numbers, all, ...filter } = selection
       if (all ? numbers : !numbers?.every(Number.isSafeInteger))
-        throw invalid('Give either numbers, as a list, or all.')
+        throw invalidOption('Give either numbers, as a list, or all.')
       const { name, state, key } = checked(filter)
       let changed = 0
       for (let before: string | undefined = String(Number.MAX_SAFE_INTEGER); before; ) {
@@ -114,12 +114,10 @@ export class Effects {
 
 /** A misspelt filter must not mean every effect. */
 function checked(filter: EffectFilter): EffectFilter {
-  checkOptions(filter, ['name', 'state', 'key'], (problem) => invalid(`A choice of effects ${problem}.`))
+  checkOptions(filter, ['name', 'state', 'key'], (problem) =>
+    invalidOption(`A choice of effects ${problem}.`),
+  )
   const { name, state, key } = filter
   if (state !== undefined) checkChoice('state', state, EFFECT_STATES)
   return { state, name: name && storableText(name), key: key && storableText(key) }
-}
-
-function invalid(message: string): EvenkeelError {
-  return new EvenkeelError('invalid-option', message)
 }

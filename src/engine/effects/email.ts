@@ -2,6 +2,7 @@ import { Socket } from 'node:net'
 import { EvenkeelError, messageOf } from '../errors.js'
 import { quote } from '../event/text.js'
 import { checkOptions } from '../options.js'
+import { isLoopback } from '../urls.js'
 import { DeliveryError, EFFECT_OPTIONS, type EffectDefinition, type EffectOptions } from './effect.js'
 
 export interface EmailOptions extends EffectOptions {
@@ -31,7 +32,7 @@ export function email(options: EmailOptions): EffectDefinition<Email> {
   const domain = /[^\s@<]@([^\s@<>]+)>?\s*$/.exec(from)?.[1]
   if (!domain) throw invalid(`needs a sender like shop@example.com, found ${quote(from)}`)
   // Or whoever strips STARTTLS from the server's greeting would be sent the password.
-  const requireTLS = server.username !== '' && !['localhost', '127.0.0.1', '[::1]'].includes(server.hostname)
+  const requireTLS = server.username !== '' && !isLoopback(server)
 
   return {
     // Mail servers limit the connections of one client.

@@ -1,5 +1,6 @@
 import type { Sql } from '../database/database.js'
 import { formatTime } from '../event/time.js'
+import type { Signed } from '../parking/decisions.js'
 
 export const EFFECT_STATES = ['pending', 'sending', 'behind', 'failed', 'cancelled'] as const
 
@@ -24,7 +25,7 @@ export interface QueuedEffect {
   dueAt: string | null
   /** As JSON text, cut off after 4,096 characters. */
   payload: string
-  cancelled: { by: string; note: string | null; at: string } | null
+  cancelled: Signed | null
 }
 
 export interface EffectFilter {

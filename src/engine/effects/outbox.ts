@@ -27,6 +27,11 @@ export interface Queued {
 /** The `consumer_id` of what a producer publishes. */
 export const PRODUCER = 0
 
+/** The `consumer_id`s whose effects an app with these consumers delivers. */
+export function ownerIds(consumers: readonly { id: number }[]): number[] {
+  return [PRODUCER, ...consumers.map(({ id }) => id)]
+}
+
 /**
  * Queues each effect that is wanted and whose business key is new, and returns those. It writes in one statement, so no version
  * is given out without its event, whatever a producer does about transactions.

@@ -3,8 +3,9 @@
 import type { App } from '../app.js'
 import { EvenkeelError } from '../errors.js'
 import { type CloudEvent, toJson } from '../event/cloud-event.js'
-import { parseEnvelope, readEnvelope } from '../event/envelope.js'
-import { identify, keyOf, unknownType } from '../event/reading.js'
+import { LARGEST_VERSION, parseEnvelope, readEnvelope } from '../event/envelope.js'
+import { identityHash } from '../event/fingerprint.js'
+import { keyOf, unknownType } from '../event/reading.js'
 import type { Stream } from '../event/stream.js'
 import { acceptEvents } from '../intake/accept.js'
 import type { NewRecord } from '../log/log.js'
@@ -20,10 +21,8 @@ export function isPublication(name: string): boolean {
   return name.startsWith(publicationName(''))
 }
 
-export type Publication = Declared & { key: string }
-
 /** Its key is the event's own, and its payload the event, as yet without any version that it is to be given. */
-export function toPublication(app: App, event: CloudEvent, businessKey: string): Publication {
+export function toPublication(app: App, event: CloudEvent, businessKey: string): Declared {
   const stream = app.streamOfType.get(event.type)
   if (!stream) throw unknownType(event.type, app.streamOfType.keys())
   if (stream.decode) {
@@ -38,10 +37,9 @@ export function toPublication(app: App, event: CloudEvent, businessKey: string):
 }
 
 /** Throws for an event that intake would turn away, while its sender can still be told. */
-export function checkPublications(app: App, publications: readonly Publication[]): Promise<unknown> {
-  const longest = String(2n ** 63n - 1n)
+export function checkPublications(app: App, publications: readonly Declared[]): Promise<unknown> {
   const events = publications.map(({ payload, countedIn }) =>
-    withVersion(payload, countedIn === undefined ? null : longest),
+    withVersion(payload, countedIn === undefined ? null : String(LARGEST_VERSION)),
   )
   return acceptEvents(app, 'postgresql', events)
 }
@@ -65,8 +63,13 @@ export function publisher(stream: Stream, append: (record: NewRecord) => Promise
     retry: { attempts: Number.POSITIVE_INFINITY, firstPauseMs: 200, longestPauseMs: 5000 },
     deliver(event) {
       const value = Buffer.from(event as string)
-      const { key, identity } = identify(stream, parseEnvelope(value))
-      return append({ stream: stream.name, key, identity, value })
+      const envelope = parseEnvelope(value)
+      return append({
+        stream: stream.name,
+        key: keyOf(stream, envelope.subject),
+        identity: identityHash(envelope),
+        value,
+      })
     },
   }
 }

@@ -1,6 +1,7 @@
 import { Webhook } from 'standardwebhooks'
 import { EvenkeelError } from '../errors.js'
 import { checkOptions } from '../options.js'
+import { parseHttpUrl } from '../urls.js'
 import { version } from '../version.js'
 import { retryAfterMs } from './backoff.js'
 import { DeliveryError, EFFECT_OPTIONS, type EffectDefinition, type EffectOptions } from './effect.js'
@@ -19,9 +20,8 @@ export function webhook(options: WebhookOptions): EffectDefinition<unknown> {
   const invalid = (problem: string) => new EvenkeelError('invalid-option', `A webhook ${problem}.`)
   checkOptions(options, ['url', 'secret', 'headers', ...EFFECT_OPTIONS], invalid)
   const { url, secret, headers, ...trying } = options
-  const target = URL.parse(url)
-  if (!target || !/^https?:$/.test(target.protocol) || target.username || target.password)
-    throw invalid('needs a URL like https://example.com/hooks, with no user name or password')
+  const target = parseHttpUrl(url)
+  if (!target) throw invalid('needs a URL like https://example.com/hooks, with no user name or password')
   // The errors of these two may quote what they were given.
   const made = <T>(make: () => T, problem: string): T => {
     try {

@@ -26,7 +26,7 @@ type Attributes = Record<string, unknown>
 
 /** CloudEvents allows neither control characters nor lone surrogates in an attribute. */
 const FORBIDDEN_IN_ATTRIBUTE = /[\p{Cc}\p{Cs}]/u
-const LARGEST_VERSION = 2n ** 63n - 1n
+export const LARGEST_VERSION = 2n ** 63n - 1n
 
 export function invalidField(field: string, problem: string): EvenkeelError {
   return new EvenkeelError('invalid-event', `${field} ${problem}`, { location: { field } })

@@ -2,11 +2,10 @@
 
 import { advance } from '../consumer/positions.js'
 import type { Sql } from '../database/database.js'
-import { storableText } from '../event/text.js'
 import { formatTime } from '../event/time.js'
 import type { Break } from '../log/log.js'
 import type { Placement } from '../log/placement.js'
-import type { Signature } from '../parking/decisions.js'
+import { type Signature, type Signed, storableSignature } from '../parking/decisions.js'
 
 export const LOSS_KINDS = ['expired', 'truncated', 'replaced'] as const
 
@@ -27,7 +26,7 @@ export interface Loss {
   at: string
   /** The partition stands still until an operator accepts the loss. */
   waiting: boolean
-  accepted: { by: string; note: string | null; at: string } | null
+  accepted: Signed | null
 }
 
 /** What a consumer's position ran into, in a sentence. */
@@ -73,7 +72,8 @@ export async function recordReplacement(
 }
 
 /** Moves the consumer past each loss that it waits at, and returns their numbers. */
-export async function acceptLosses(sql: Sql, consumerId: number, { by, note }: Signature): Promise<number[]> {
+export async function acceptLosses(sql: Sql, consumerId: number, signature: Signature): Promise<number[]> {
+  const { by, note } = storableSignature(signature)
   // Positions before losses, as `recordBreak` takes them.
   await sql`
     select from evenkeel.positions
@@ -85,7 +85,7 @@ export async function acceptLosses(sql: Sql, consumerId: number, { by, note }: S
     with accepted as (
       update evenkeel.losses
       set waiting = false, alert_micros = null, accepted_micros = evenkeel.now_micros(),
-          accepted_by = ${storableText(by)}, note = ${note ? storableText(note) : null}
+          accepted_by = ${by}, note = ${note}
       where waiting and consumer_id = ${consumerId}
       returning *
     ), moved as (

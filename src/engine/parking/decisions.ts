@@ -10,8 +10,19 @@ export interface Signature {
   note?: string | null
 }
 
+/** A signature on record. */
+export interface Signed {
+  by: string
+  note: string | null
+  at: string
+}
+
+export function storableSignature({ by, note }: Signature): Omit<Signed, 'at'> {
+  return { by: storableText(by), note: note ? storableText(note) : null }
+}
+
 /** The record of one action on one parked key. */
-export interface Decision extends QueueName {
+export interface Decision extends QueueName, Signed {
   /** Rises with each decision. Pass the last one as `before` for the next page. */
   number: number
   consumer: string
@@ -20,21 +31,19 @@ export interface Decision extends QueueName {
   reason: ParkingReason
   /** What was skipped, discarded, accepted or retried. */
   detail: string
-  by: string
-  note: string | null
-  at: string
 }
 
 export async function recordDecisions(
   sql: Sql,
   consumerId: number,
   action: Action,
-  { by, note }: Signature,
+  signature: Signature,
   made: readonly Pick<Decision, 'stream' | 'key' | 'reason' | 'detail'>[],
 ): Promise<Omit<Decision, 'consumer'>[]> {
+  const { by, note } = storableSignature(signature)
   const rows = await sql<Omit<Decision, 'consumer' | 'at'> & { at: number }>`
     insert into evenkeel.decisions (consumer_id, at_micros, action, decided_by, note, stream, key, reason, detail)
-    select ${consumerId}, evenkeel.now_micros(), ${action}, ${storableText(by)}, ${note ? storableText(note) : null}, *
+    select ${consumerId}, evenkeel.now_micros(), ${action}, ${by}, ${note}, *
     from unnest(
       ${made.map(({ stream }) => stream)}::text[],
       ${made.map(({ key }) => key)}::text[],

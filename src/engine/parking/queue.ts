@@ -127,9 +127,7 @@ const LONGEST_ERROR = 1000
 /** Whatever was thrown, as text that can be stored. A query builder's own message hides the database's, its cause. */
 export function describeError(error: unknown): string {
   const { cause } = Object(error) as Error
-  const parts = [error, cause].slice(
-    0,
-    cause instanceof Error && !messageOf(error).includes(messageOf(cause)) ? 2 : 1,
-  )
+  const addsToIt = cause instanceof Error && !messageOf(error).includes(messageOf(cause))
+  const parts = addsToIt ? [error, cause] : [error]
   return storableText(parts.map((part) => messageOf(part).slice(0, LONGEST_ERROR)).join(': '))
 }

@@ -4,7 +4,7 @@ import { EvenkeelError } from '../errors.js'
 import { keyOf } from '../event/reading.js'
 import type { Stream } from '../event/stream.js'
 import { quote, storableText } from '../event/text.js'
-import { checkChoice } from '../options.js'
+import { checkChoice, invalidOption } from '../options.js'
 import { ACTIONS, type Action, REASONS_OF } from './actions.js'
 import type { Signature } from './decisions.js'
 import type { ParkedKey, QueueId } from './listing.js'
@@ -29,8 +29,6 @@ export interface ManyKeys {
   stream?: string
 }
 
-const invalid = (message: string) => new EvenkeelError('invalid-option', message)
-
 export function checkRequest(action: Action, signature: Signature): void {
   checkChoice('action', action, ACTIONS)
   checkSignature(signature)
@@ -38,7 +36,7 @@ export function checkRequest(action: Action, signature: Signature): void {
 
 export function checkSignature({ by }: Signature): void {
   if (typeof by !== 'string' || by.trim() === '')
-    throw invalid('Say who decides, with by. It is kept in the record.')
+    throw invalidOption('Say who decides, with by. It is kept in the record.')
 }
 
 /** The queues that keys may have, however an operator spelt them. Each comes once. */
@@ -48,7 +46,7 @@ export function namesOf(
   only?: string,
 ): QueueId[] {
   const streams = consumer.streams.filter((stream) => (only ?? stream.name) === stream.name)
-  if (streams.length === 0) throw invalid(`Consumer ${name} reads no stream named ${quote(only)}.`)
+  if (streams.length === 0) throw invalidOption(`Consumer ${name} reads no stream named ${quote(only)}.`)
   const names = keys.flatMap((key) =>
     streams.map((stream) => ({ consumerId: id, stream: stream.name, key: spelling(stream, key) })),
   )
@@ -67,15 +65,15 @@ function spelling(stream: Stream, key: string): string {
 }
 
 export function reasonsOf(action: Action, { keys, all, reason }: ManyKeys): readonly ParkingReason[] {
-  if (all ? keys : !Array.isArray(keys)) throw invalid('Give either keys, as a list, or all.')
+  if (all ? keys : !Array.isArray(keys)) throw invalidOption('Give either keys, as a list, or all.')
   const reasons = REASONS_OF[action]
   if (reason && !reasons.includes(reason))
-    throw invalid(
+    throw invalidOption(
       `${action} is not for keys that are parked as ${quote(reason)}, only as ${reasons.join(', ')}.`,
     )
   if (reason) return [reason]
   if (all && action === 'discard')
-    throw invalid(`To discard for all keys, give the reason: ${reasons.join(', ')}.`)
+    throw invalidOption(`To discard for all keys, give the reason: ${reasons.join(', ')}.`)
   return all ? reasons.slice(0, 1) : reasons
 }
 

@@ -7,12 +7,13 @@ import { type Registered, streamOf } from '../consumer/registration.js'
 import { Trial } from '../consumer/trial.js'
 import type { Sql } from '../database/database.js'
 import { queueEffects } from '../effects/outbox.js'
-import { EvenkeelError, hasCode } from '../errors.js'
+import { hasCode } from '../errors.js'
 import { parseEnvelope } from '../event/envelope.js'
 import { describeEvent, quote } from '../event/text.js'
 import { describeError } from '../parking/queue.js'
 import { isolated } from './isolation.js'
 import type { Stored, Tally } from './records.js'
+import { replayFailed } from './replay.js'
 
 /** A stretch of the journal, ready for the handler. */
 export interface Portion extends Omit<Stretch, 'entries'> {
@@ -82,26 +83,23 @@ async function applyAll(
   events: readonly Applicable[],
 ): Promise<Map<Applicable, Handled>> {
   const trial = new Trial()
-  let all: Map<Applicable, Handled> | undefined
+  const all = new Map<Applicable, Handled>()
   // The handler may be stopped early, to give way to a queue that a replay does not have.
-  while ((all?.size ?? 0) < events.length) {
-    // Whatever it did not reach may have been changed by a call that was rolled back.
-    trial.repeated = all !== undefined
-    const handled = await applyEvents(sql, registered, events.slice(all?.size), trial).catch(
-      (error: unknown) => {
-        if (!hasCode(error, 'handler-timeout') || !trial.blame(error) || trial.undecided) throw error
-        return new Map<Applicable, Handled>()
-      },
-    )
+  while (all.size < events.length) {
+    try {
+      for (const [event, handled] of await applyEvents(sql, registered, events.slice(all.size), trial))
+        all.set(event, handled)
+    } catch (error) {
+      // A timeout that is down to one event is then among the failures.
+      if (!hasCode(error, 'handler-timeout') || !trial.blame(error) || trial.undecided) throw error
+    }
     const culprit = trial.failures.size > 0 && events.find(({ identity }) => trial.failures.has(identity))
     if (culprit) {
       const error = describeError(trial.failures.get(culprit.identity))
-      throw new EvenkeelError(
-        'replay-failed',
-        `${describeEvent(culprit.envelope)} for ${quote(culprit.key)} failed: ${error}`,
-      )
+      throw replayFailed(`${describeEvent(culprit.envelope)} for ${quote(culprit.key)} failed: ${error}`)
     }
-    all = all ? new Map([...all, ...handled]) : handled
+    // Whatever it did not reach may have been changed by a call that was rolled back.
+    trial.repeated = true
   }
-  return all ?? new Map()
+  return all
 }

@@ -62,16 +62,10 @@ function pairUp(
   { key, ignore = [] }: TableOptions,
   keys: string[] | null,
 ): { pair: Pair; notes: string[] } {
-  const compared = ({ columns }: Table) =>
-    columns.filter(
-      ({ name }) => !ignore.includes(name) && [live, replayed].every((table) => has(table.columns, name)),
-    )
+  const columns = replayed.columns.filter(({ name }) => !ignore.includes(name) && has(live.columns, name))
+  const ours = replayed.columns.filter(({ primary }) => primary)
+  const theirs = live.columns.filter(({ primary }) => primary)
   // A primary key that is compared in part, or is not the same on both sides, does not say which rows belong together.
-  const [ours, theirs] = [replayed, live].map(({ columns }) => columns.filter(({ primary }) => primary)) as [
-    Column[],
-    Column[],
-  ]
-  const columns = compared(replayed)
   const paired =
     ours.length === theirs.length && ours.every(({ name }) => has(theirs, name) && has(columns, name))
   const keyColumn = key !== undefined && has(live.columns, key) ? key : undefined
@@ -85,7 +79,7 @@ function pairUp(
     table: live.name,
     live: {
       relation: live.relation,
-      columns: columns.map(({ name }) => compared(live).find((column) => column.name === name) as Column),
+      columns: columns.map(({ name }) => live.columns.find((column) => column.name === name) as Column),
     },
     replayed: { relation: replayed.relation, columns },
     primaryKey: paired ? ours.map(({ name }) => name) : [],

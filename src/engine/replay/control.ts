@@ -5,7 +5,7 @@ import { generationOf } from '../consumer/views.js'
 import { onlyRow, type Sql } from '../database/database.js'
 import { EvenkeelError } from '../errors.js'
 import { quote, storableText } from '../event/text.js'
-import type { Signature } from '../parking/decisions.js'
+import { type Signature, storableSignature } from '../parking/decisions.js'
 import { namesOf } from '../parking/selection.js'
 import { createDestination, dropDestination } from './destination.js'
 import { findPredecessor } from './history.js'
@@ -56,7 +56,7 @@ export async function steer(
   registered: Registered,
   name: string,
   action: ReplayAction,
-  { rate, by, note }: Steering,
+  { rate, ...signature }: Steering,
 ): Promise<Changed> {
   const ownsTables =
     registered.consumer.migrations !== undefined && (await readLiveSchema(sql, registered.id)) !== null
@@ -82,12 +82,13 @@ export async function steer(
       await sql`update evenkeel.replays set state = ${state}, turn = null, error = null where id = ${id}`
       return { replay, run: false }
     }
-    case 'promote':
+    case 'promote': {
+      const { by, note } = storableSignature(signature as Signature)
       await sql`
-        update evenkeel.replays set goal = 'promote', promoted_micros = null,
-          promoted_by = ${storableText(by as string)}, note = ${note ? storableText(note) : null}
+        update evenkeel.replays set goal = 'promote', promoted_micros = null, promoted_by = ${by}, note = ${note}
         where id = ${id}`
       break
+    }
     case 'catch-up':
       await sql`update evenkeel.replays set goal = 'compare' where id = ${id}`
   }

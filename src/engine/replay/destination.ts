@@ -7,6 +7,7 @@ import { pendingMigrations, runMigrations } from '../database/migrate.js'
 import { EvenkeelError } from '../errors.js'
 import { quote } from '../event/text.js'
 import { isolated } from './isolation.js'
+import { replayFailed } from './replay.js'
 
 const FIRST_USER_OID = 16_384
 
@@ -16,7 +17,7 @@ export async function createDestination(sql: Sql, consumer: Consumer, schema: st
   await sql.query(`create schema ${identifier(schema)}`)
   if (consumer.migrations) return migrateDestination(sql, consumer, schema)
   if (!consumer.tables) {
-    throw failed(
+    throw replayFailed(
       `Consumer ${consumer.name} has no migrations. To rehearse a replay into empty copies of the tables that it writes, list them in its option tables.`,
     )
   }
@@ -33,7 +34,7 @@ export async function migrateDestination(
     await sql<{ count: number }>`select count(*)::int from evenkeel.migrations where schema = ${schema}`,
   )
   if (count > migrations.length) {
-    throw failed(
+    throw replayFailed(
       `The replay's tables have had ${count} migrations, and this code has ${migrations.length}. Use the code that made them.`,
     )
   }
@@ -54,7 +55,7 @@ export async function findUsersTables(
     from unnest(${Object.keys(tables)}::text[]) as listed left join pg_class on oid = to_regclass(quote_ident(listed))`
   const missing = rows.find(({ live }) => live === null)
   if (missing)
-    throw failed(
+    throw replayFailed(
       `Consumer ${name} lists the table ${quote(missing.table)}, which is not on the search path. Give its exact name, without a schema.`,
     )
   return new Map(rows.map(({ table, live }) => [table, live as string]))
@@ -94,8 +95,4 @@ export async function dropDestination(sql: Sql, schema: string): Promise<void> {
   }
   await sql.query(`drop schema if exists ${identifier(schema)} cascade`)
   await sql`delete from evenkeel.migrations where schema = ${schema}`
-}
-
-function failed(message: string): EvenkeelError {
-  return new EvenkeelError('replay-failed', message)
 }

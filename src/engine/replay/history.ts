@@ -5,6 +5,7 @@ import type { Registered } from '../consumer/registration.js'
 import { onlyRow, type Sql } from '../database/database.js'
 import { EvenkeelError } from '../errors.js'
 import { quote, storableText } from '../event/text.js'
+import { replayFailed } from './replay.js'
 
 const COUNTS =
   'journal_position, applied, refused, repeats, conflicts, stale, discarded, dead_letters, filtered, anonymous'
@@ -34,11 +35,11 @@ export async function findPredecessor(
   if (!found)
     throw new EvenkeelError('unknown-consumer', `The store has no other consumer named ${quote(from)}.`)
   if (!consumer.migrations)
-    throw refused(`Consumer ${name} has no migrations, so no tables of its own to fill with a history.`)
+    throw replayFailed(`Consumer ${name} has no migrations, so no tables of its own to fill with a history.`)
   // An inbox does not say which stream an event came by, so it cannot be handed on in part.
   const unread = found.streams.filter((stream) => !streams.includes(stream))
   if (unread.length > 0)
-    throw refused(
+    throw replayFailed(
       `Consumer ${name} must also read ${unread.join(', ')} to be given the history of ${from}. It may ignore their types.`,
     )
   await checkHandover(sql, id, found.id)
@@ -75,18 +76,14 @@ export async function inheritHistory(sql: Sql, heirId: number, predecessorId: nu
 async function checkHandover(sql: Sql, heirId: number, predecessorId: number): Promise<void> {
   const unenforced = await countUnenforced(sql, predecessorId)
   if (unenforced > 0)
-    throw refused(
+    throw replayFailed(
       `That consumer let repeats or events out of order into its journal while it did not enforce: ${unenforced}. Such a history would give wrong rows, so start the new consumer from the log.`,
     )
   const [used] = await sql<{ name: string }>`
     select name from evenkeel.consumers
     where id = ${heirId} and exists (select from evenkeel.positions where consumer_id = id and records > 0)`
   if (used)
-    throw refused(
+    throw replayFailed(
       `Consumer ${used.name} has already read events of its own. Only one that has never run can be given a history, so choose a new name for it.`,
     )
-}
-
-function refused(message: string): EvenkeelError {
-  return new EvenkeelError('replay-failed', message)
 }

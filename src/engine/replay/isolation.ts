@@ -3,7 +3,7 @@
 // keeps it until the transaction ends, so the locks say what was written while it can still be undone.
 
 import type { Sql } from '../database/database.js'
-import { EvenkeelError } from '../errors.js'
+import { replayFailed } from './replay.js'
 
 /** What writing rows, drawing from a sequence, truncating, altering and dropping take. */
 const WRITING = ['RowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock']
@@ -34,8 +34,7 @@ export async function isolated<T>(
   const written = outside.filter(({ oid, name }) => taken.has(oid) && !exempt.includes(name))
   if (written.length === 0) return result
   const names = written.slice(0, 5).map(({ name }) => name)
-  throw new EvenkeelError(
-    'replay-failed',
+  throw replayFailed(
     `The code wrote to ${names.join(', ')}, outside the replay's tables, and was rolled back. It must use plain table names, and a consumer without migrations must list them all in tables.`,
   )
 }

@@ -56,9 +56,7 @@ export async function readReplays(
     from evenkeel.replays r
     join evenkeel.consumers c on c.id = consumer_id
     join evenkeel.consumers s on s.id = source_id,
-    lateral (
-      select runner = current_setting('application_name') or exists (select from evenkeel.members where (consumer, member) = (${RUNNERS}, runner) and expires_at >= now())
-    ) as lease (attended)
+    evenkeel.attends(${RUNNERS}, runner) as attended
     where consumer_id = any(${consumerIds}::int[]) and coalesce(r.id = ${id}, true) and coalesce(r.name = ${name}, true)
     order by created_micros, r.id`
   return rows.map(({ created, promotedAt, by, note, ...row }) => ({
@@ -68,6 +66,15 @@ export async function readReplays(
     createdAt: formatTime(created),
     promoted: promotedAt === null ? null : { by, note, at: formatTime(promotedAt) },
   }))
+}
+
+/** Those of the whole store that are running with no process to run them. With `locked`, those that it can lock. */
+export function readInterrupted(sql: Sql, locked: boolean): Promise<{ id: number; code: string }[]> {
+  return sql.query(
+    `select id, code from evenkeel.replays where state = 'running' and not evenkeel.attends($1, runner)
+     ${locked ? 'for update skip locked' : ''}`,
+    [RUNNERS],
+  )
 }
 
 export function toReplay({

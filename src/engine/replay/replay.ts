@@ -2,7 +2,8 @@
 
 import { EvenkeelError } from '../errors.js'
 import { quote } from '../event/text.js'
-import { checkChoice, checkOptions } from '../options.js'
+import { checkChoice, checkOptions, invalidOption } from '../options.js'
+import type { Signed } from '../parking/decisions.js'
 
 export const REPLAY_STATES = [
   'running',
@@ -21,7 +22,7 @@ export type ReplayAction = (typeof REPLAY_ACTIONS)[number]
 
 /** The name that a consumer's first tables get when a replay takes their place. */
 export const ORIGINAL = 'original'
-export const MOST_KEYS = 10_000
+const MOST_KEYS = 10_000
 
 export interface ReplayOptions {
   /** Its name among the consumer's replays. */
@@ -80,30 +81,30 @@ export interface Replay {
   /** Why it failed, or what a running one is waiting for. */
   error: string | null
   createdAt: string
-  promoted: { by: string; note: string | null; at: string } | null
+  promoted: Signed | null
 }
 
 export function checkReplayOptions(options: ReplayOptions): void {
   checkOptions(options, ['into', 'rate', 'effects', 'keys', 'from'], (problem) =>
-    invalid(`A replay ${problem}.`),
+    invalidOption(`A replay ${problem}.`),
   )
   const { into, rate, effects = 'block', keys, from } = options
   if (typeof into !== 'string' || !/^\w[\w.-]{0,62}$/.test(into))
-    throw invalid(`${quote(into)} cannot name a replay. Use up to 63 letters, digits, dots, - and _.`)
-  if (into === ORIGINAL) throw invalid(`The name ${ORIGINAL} is kept for the consumer's first tables.`)
+    throw invalidOption(`${quote(into)} cannot name a replay. Use up to 63 letters, digits, dots, - and _.`)
+  if (into === ORIGINAL) throw invalidOption(`The name ${ORIGINAL} is kept for the consumer's first tables.`)
   checkRate(rate)
   checkChoice('effects', effects, EFFECT_POLICIES)
   if (keys === undefined) return
   const isKey = (key: unknown) => typeof key === 'string' && key !== ''
   if (!Array.isArray(keys) || keys.length === 0 || keys.length > MOST_KEYS || !keys.every(isKey))
-    throw invalid('keys must list 1 to 10,000 keys, none of them empty. Leave it out to replay all.')
+    throw invalidOption('keys must list 1 to 10,000 keys, none of them empty. Leave it out to replay all.')
   if (from !== undefined)
-    throw invalid("A consumer is given all of another's history, so from takes no keys.")
+    throw invalidOption("A consumer is given all of another's history, so from takes no keys.")
 }
 
 export function checkRate(rate: ReplayOptions['rate']): void {
   if (rate == null || (typeof rate === 'number' && rate >= 0.01 && rate <= 1e9)) return
-  throw invalid(`rate must be from 0.01 to 10^9 events a second, found ${quote(rate)}.`)
+  throw invalidOption(`rate must be from 0.01 to 10^9 events a second, found ${quote(rate)}.`)
 }
 
 const UNFINISHED: readonly ReplayState[] = ['running', 'interrupted', 'paused', 'failed']
@@ -148,6 +149,6 @@ export function checkRestart(replay: Replay, asked: Pick<Replay, 'effects' | 'ke
   )
 }
 
-function invalid(message: string): EvenkeelError {
-  return new EvenkeelError('invalid-option', message)
+export function replayFailed(message: string): EvenkeelError {
+  return new EvenkeelError('replay-failed', message)
 }

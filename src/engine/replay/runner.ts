@@ -9,7 +9,7 @@ import type { Logger } from '../logger.js'
 import { describeError } from '../parking/queue.js'
 import { pauseMs } from '../parking/retry-policy.js'
 import { keepGoing, type Round } from '../worker/loop.js'
-import { noteError, RUNNERS, readReplays, type Stored, Superseded } from './records.js'
+import { noteError, RUNNERS, readInterrupted, readReplays, type Stored, Superseded } from './records.js'
 import { runReplay } from './run.js'
 
 const LOCK_NOT_AVAILABLE = '55P03'
@@ -75,20 +75,12 @@ export class Runner {
   /** From now on, takes up the replays whose process is gone, if they were run by code like this. */
   adoptInterrupted(): void {
     const own = new Map(this.#setting.consumers.map((registered) => [this.#codeOf(registered), registered]))
-    const interrupted = (sql: Sql, locked: boolean) =>
-      sql.query<{ id: number; code: string }>(
-        `select id, code from evenkeel.replays
-         where state = 'running' and runner <> $1
-           and runner not in (select member from evenkeel.members where consumer = $2 and expires_at >= now())
-         ${locked ? 'for update skip locked' : ''}`,
-        [this.#store.id, RUNNERS],
-      )
     this.#loop(this.#stopping.signal, async () => {
       // Whatever its code: holding the lease is also what ends the transactions of a runner that is frozen.
-      if ((await this.#store.transaction((sql) => interrupted(sql, false))).length === 0)
+      if ((await this.#store.transaction((sql) => readInterrupted(sql, false))).length === 0)
         return ADOPT_EVERY_MS
       await this.claiming(async (sql, claim) => {
-        for (const { id, code } of await interrupted(sql, true)) {
+        for (const { id, code } of await readInterrupted(sql, true)) {
           const registered = own.get(code)
           if (registered) await claim(registered, id)
         }

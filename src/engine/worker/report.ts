@@ -10,10 +10,10 @@ const LOGGED_FAILURES = 3
 export function reportBatch(
   { store, logger }: Surroundings,
   { name }: Registered,
-  { handled, queues, trial }: BatchReport,
+  { effects, queues, trial }: BatchReport,
 ): void {
   store.hints.send('advanced')
-  if ([...handled.values()].some(({ effects }) => effects)) store.hints.send('effects')
+  if (effects > 0) store.hints.send('effects')
   if (queues.some(({ dueMicros }) => dueMicros !== null)) store.hints.send(`due:${name}`)
 
   const failed = queues.filter(({ head }) => head !== null && trial.failures.has(head))

@@ -355,6 +355,12 @@ create table evenkeel.replays (
 ) with (fillfactor = 50);
 create unique index one_live_generation on evenkeel.replays (consumer_id) where state = 'live';
 
+-- Whether a process holds this lease. The caller counts even if its renewal is late, as behind a long query on the embedded database.
+create function evenkeel.attends(lease text, process text) returns boolean language sql stable
+  return process = current_setting('application_name') or exists (
+    select from evenkeel.members where (consumer, member) = (lease, process) and expires_at >= now()
+  );
+
 create table evenkeel.replay_differences (
   number      bigint generated always as identity,
   replay_id   integer not null references evenkeel.replays on delete cascade,
