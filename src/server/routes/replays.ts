@@ -2,7 +2,6 @@ import type { FastifyReply, FastifyRequest } from 'fastify'
 import { z } from 'zod'
 import type { Engine } from '../../engine/engine.js'
 import { REPLAY_ACTIONS, type Replay } from '../../engine/replay/replay.js'
-import type { ReplayName } from '../../engine/replay/replays.js'
 import type { Api } from '../api.js'
 import { pageOf, pageQuery, toPage } from '../paging.js'
 import type { Waits } from '../waits.js'
@@ -19,8 +18,11 @@ const one = {
 }
 
 export function replayRoutes(api: Api, { replays }: Engine, waits: Waits): void {
-  const awaited = (request: FastifyRequest, reply: FastifyReply, which: ReplayName): Promise<Replay> =>
-    waits.during(request, reply, (wait) => replays.get(which, wait))
+  // Without a wait the answer is the replay as the request left it, so a caller can tell that it was set running.
+  const awaited = (request: FastifyRequest, reply: FastifyReply, changed: Replay): Promise<Replay> =>
+    waits.during(request, reply, async (wait) =>
+      wait.waitMs && changed.state === 'running' ? replays.get(changed, wait) : changed,
+    )
 
   api.get(
     '/replays',
@@ -71,7 +73,7 @@ export function replayRoutes(api: Api, { replays }: Engine, waits: Waits): void 
   api.get(
     '/replays/:consumer/:name',
     { schema: { summary: "A replay's progress and report", params: named, ...one } },
-    (request, reply) => awaited(request, reply, request.params),
+    (request, reply) => waits.during(request, reply, (wait) => replays.get(request.params, wait)),
   )
 
   api.get(
@@ -101,7 +103,7 @@ export function replayRoutes(api: Api, { replays }: Engine, waits: Waits): void 
     async (request, reply) => {
       const { action, ...which } = request.params
       const changed = await replays.decide(action, { by: 'admin', ...request.body, ...which })
-      return changed.state === 'running' ? awaited(request, reply, which) : changed
+      return awaited(request, reply, changed)
     },
   )
 }
