@@ -2,7 +2,7 @@ import { defineApp, defineConsumer, defineStream } from 'evenkeel'
 import pg from 'pg'
 import { expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
-import { note, notesApp, notesStream, range, seen, versionedApp } from '../support/notes-app.mjs'
+import { caughtUp, note, notesApp, notesStream, range, seen, versionedApp } from '../support/notes-app.mjs'
 import {
   describeKafka,
   describePostgres,
@@ -34,7 +34,7 @@ describeStores('a further event', (newStore) => {
     })
     const engine = await start(defineApp({ consumers: [...first.consumers, second] }), await newStore())
     await engine.publish(range(10).map((n) => note(n, `k${n}`)))
-    expect(await engine.catchUp({ waitMs: 60_000 })).toBe(true)
+    await caughtUp(engine)
     expect(heard.map(({ version }) => version)).toEqual(range(15, 1))
     expect(heard).toContainEqual(expect.objectContaining({ id: 'echo-3', source: '/consumers/notes/echoes' }))
     expect(await engine.status()).toMatchObject({
@@ -88,7 +88,7 @@ describePostgres('a producer', () => {
       /Event 1 .*data\.n/,
     )
     await engine.consume()
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual([...order, 100, 102, 103])
   })
 })
@@ -102,7 +102,7 @@ describePostgres('in a rolling upgrade', () => {
     })
     const older = await start(notesApp(undefined, { ignore: ['Newer'] }), store)
     await newer.publishWithin(poolOn(store), [produced(1, { type: 'Newer', id: 'x' })])
-    expect(await older.catchUp()).toBe(true)
+    await caughtUp(older)
     expect(await older.outcome({ source: '/shop', id: 'x' })).toMatchObject({ status: 'applied' })
   })
 })
@@ -113,8 +113,8 @@ describeKafka('a producer without consumers', () => {
     const producer = await start(defineApp({ streams: [notesStream({ ordering: 'version' })] }), store)
     const consumer = await start(versionedApp(), { ...store, ...(await postgresStore()) })
     await producer.publishWithin(poolOn(store), [produced(1), produced(2)])
-    expect(await producer.catchUp()).toBe(true)
-    await consumer.catchUp()
+    await caughtUp(producer)
+    await caughtUp(consumer)
     expect(await seen(consumer)).toEqual([1, 2])
   })
 })

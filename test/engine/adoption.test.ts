@@ -1,6 +1,7 @@
 import { defineApp, defineConsumer } from 'evenkeel'
 import { expect, test } from 'vitest'
 import {
+  caughtUp,
   decide,
   note,
   notesApp,
@@ -97,7 +98,7 @@ describeStores('Gradual adoption', (newStore) => {
     )
     await enforcing.stop()
     const engine = await start(inMode('observe'), store)
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual([1, 3, 5, 10])
     expect((await engine.status()).parked).toBe(0)
   })
@@ -109,7 +110,7 @@ describeStores('Gradual adoption', (newStore) => {
       await newStore(),
     )
     await engine.publish(untidy)
-    await engine.catchUp()
+    await caughtUp(engine)
     broken = false
     await decide(engine, 'retry')
     expect(await seen(engine)).toEqual([1, 3, 2, 2, 20, 2, 30, 40, 4, 4])
@@ -127,7 +128,7 @@ describeStores('Gradual adoption', (newStore) => {
       note(3, 'a', { type: 'New' }),
     ])
     const engine = await start(app, store)
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(await found(engine)).toEqual({ 'missing-time': 2, stale: 1, invalid: 1 })
     expect(await engine.status()).toMatchObject({ lag: 0, parked: 0 })
   })

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { Heat } from '#dist/engine/worker/heat'
 import {
+  caughtUp,
   note,
   notesApp,
   notesStream,
@@ -37,7 +38,7 @@ describeStores('Fairness', (newStore) => {
 
       slow = false
       expect(await send(engine, note(6000, 'hot0'))).toEqual(['applied'])
-      expect(await engine.catchUp()).toBe(true)
+      await caughtUp(engine)
       for (const key of range(hotKeys).map(keyOf))
         expect(await seen(engine, key)).toEqual(range(6001).filter((n) => keyOf(n) === key))
       expect(await engine.status()).toMatchObject({ lag: 0, parked: 0 })
@@ -71,7 +72,7 @@ describeStores('Fairness', (newStore) => {
     const large = (v, key) => version(v, key, { data: { n: v, text: 'x'.repeat(250_000) } })
     for (const key of ['a', 'b']) await send(engine, ...range(40, 2).map((v) => large(v, key)))
     await send(engine, version(1, 'a'), version(1, 'b'))
-    await engine.catchUp()
+    await caughtUp(engine)
     for (const key of ['a', 'b']) expect(await seen(engine, key)).toEqual(range(41, 1))
   })
 })

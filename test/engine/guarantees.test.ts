@@ -3,7 +3,17 @@
 import { defineApp, defineConsumer, defineStream, refuse } from 'evenkeel'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
-import { migrations, note, notes, notesApp, range, seen, sorted, statuses } from '../support/notes-app.mjs'
+import {
+  caughtUp,
+  migrations,
+  note,
+  notes,
+  notesApp,
+  range,
+  seen,
+  sorted,
+  statuses,
+} from '../support/notes-app.mjs'
 import { notesWorker } from '../support/processes.js'
 import { describeStores, gate, start } from '../support/stores.js'
 
@@ -85,7 +95,7 @@ describeStores('Durable', (newStore) => {
     expect(await engine.status()).toMatchObject({ lag: 1, consumers: [{ workers: 0 }] })
 
     await engine.consume()
-    expect(await engine.catchUp()).toBe(true)
+    await caughtUp(engine)
     expect(await engine.outcome(note(1))).toMatchObject({ status: 'applied' })
   })
 
@@ -117,7 +127,7 @@ describeStores('Durable', (newStore) => {
     expect(lag).toBeGreaterThan(0)
     expect(await seen(second)).toEqual(range(500 - lag))
     await second.consume()
-    await second.catchUp()
+    await caughtUp(second)
     expect(await seen(second)).toEqual(range(500))
   })
 
@@ -132,7 +142,7 @@ describeStores('Durable', (newStore) => {
     await worker.kill()
 
     const engine = await start(notesApp(), store)
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual(range(500))
   })
 
@@ -167,7 +177,7 @@ describeStores('In order', (newStore) => {
     const engine = await start(notesApp(), await newStore())
     const events = range(3000).map((n) => note(n, `key-${n % 7}`, { time: new Date(2e12 - n * 1e9) }))
     await Promise.all(range(10).map((part) => engine.publish(events.slice(part * 300, part * 300 + 300))))
-    await engine.catchUp()
+    await caughtUp(engine)
     for (const key of range(7))
       expect(await seen(engine, `key-${key}`)).toEqual(range(3000).filter((n) => n % 7 === key))
   })
@@ -252,7 +262,7 @@ describeStores('In order', (newStore) => {
       range(60).map((n) => note(n, `key-${n % 3}`, { data: { n, filler: 'x'.repeat(260_000) } })),
     )
     await engine.consume()
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(sorted(await seen(engine))).toEqual(range(60))
   })
 })

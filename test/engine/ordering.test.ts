@@ -2,6 +2,7 @@ import { defineApp, defineConsumer } from 'evenkeel'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
 import {
+  caughtUp,
   decide,
   note,
   notesApp,
@@ -72,7 +73,7 @@ describeStores('Ordering by version', (newStore) => {
     const engine = await start(versionedApp(), { ...store, consume: false })
     expect(await engine.parked.list()).toMatchObject([{ key: 'a', reason: 'throttled' }])
     await engine.consume()
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual(range(500, 1))
   })
 
@@ -225,7 +226,7 @@ describePostgres('A key that comes by two streams at once', () => {
       { key: 'a', stream: 'other', reason: 'throttled', waiting: 2 },
     ])
     release.open()
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(await seen(engine, 'a')).toEqual([0, 1, 2, 3])
   })
 })

@@ -5,7 +5,7 @@ import pg from 'pg'
 import { expect, onTestFinished, test } from 'vitest'
 import { createPool } from '#dist/engine/database/pool'
 import { createDatabase, query, startPostgres } from '../../scripts/postgres.js'
-import { note, notes, notesApp, range, seen, sorted } from '../support/notes-app.mjs'
+import { caughtUp, note, notes, notesApp, range, seen, sorted } from '../support/notes-app.mjs'
 import { notesWorker } from '../support/processes.js'
 import { describePostgres, gate, postgresStore, postgresUrl, start } from '../support/stores.js'
 
@@ -101,7 +101,7 @@ describePostgres('Several processes', () => {
       )
       .toBe(1)
     release.open()
-    await second.catchUp()
+    await caughtUp(second)
     await Promise.all([first.stop(), second.stop()])
 
     expect(calls).toBe(1)
@@ -156,7 +156,7 @@ describePostgres('The log', () => {
     await expect.poll(() => waitingForLocks(store.database)).toBe(2)
     await stranger.query('commit; begin; select pg_current_xact_id()')
     await Promise.all([early, behindEarly])
-    expect(await reader.catchUp()).toBe(true)
+    await caughtUp(reader)
     expect(await seen(reader)).toEqual([4, 1, 5])
   })
 })

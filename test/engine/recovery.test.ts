@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { z } from 'zod'
 import { query } from '../../scripts/postgres.js'
 import {
+  caughtUp,
   decide,
   note,
   notesApp,
@@ -182,7 +183,7 @@ describeStores('Recovery', (newStore) => {
       decided: 1100,
       untouched: [],
     })
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual(Array(1100).fill(2))
 
     const named = await engine.parked.decideMany('skip', {
@@ -197,7 +198,7 @@ describeStores('Recovery', (newStore) => {
     expect(
       await engine.parked.decideMany('discard', { ...signed, all: true, reason: 'failed' }),
     ).toMatchObject({ decided: 1 })
-    await engine.catchUp()
+    await caughtUp(engine)
 
     const page = await engine.parked.list({ limit: 1000 })
     const rest = await engine.parked.list({ after: page.at(-1), reason: 'gap' })

@@ -1,6 +1,16 @@
 import { expect, test } from 'vitest'
 import { z } from 'zod'
-import { decide, note, ONCE, outcome, seen, send, version, versionedApp } from '../support/notes-app.mjs'
+import {
+  caughtUp,
+  decide,
+  note,
+  ONCE,
+  outcome,
+  seen,
+  send,
+  version,
+  versionedApp,
+} from '../support/notes-app.mjs'
 import { appendRaw } from '../support/raw-log.js'
 import { describeStores, start } from '../support/stores.js'
 
@@ -74,7 +84,7 @@ describeStores('A schema change', (newStore) => {
       version(1, 'b'),
     ])
     const old = await start(versionedApp({}, undefined, ONCE), store)
-    await old.catchUp()
+    await caughtUp(old)
     expect(await seen(old)).toEqual([1, 1])
     expect(await old.parked.list()).toMatchObject([
       { key: 'a', reason: 'failed', waiting: 2, error: expect.stringMatching(error) },
@@ -95,7 +105,7 @@ describeStores('A schema change', (newStore) => {
       version(1),
     ])
     const engine = await start(versionedApp({}, undefined, { ignore: ['Viewed'] }), store)
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual([1, 3])
     const [{ entries }] = await engine.journal(engine.app.consumers[0])
     expect(entries.map((entry) => entry.ignored)).toEqual([true, false, true, false])
@@ -109,7 +119,7 @@ describeStores('A schema change', (newStore) => {
     const alerts = []
     const app = versionedApp({}, undefined, { onAlert: (alert) => alerts.push(alert) })
     const engine = await start(app, await storeWith(newStore, [...unreadable, version(1)]))
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual([1])
     expect(await engine.setAside('dead-letter')).toMatchObject([
       { base64: binary.toString('base64'), error: expect.stringContaining('not UTF-8'), id: null },

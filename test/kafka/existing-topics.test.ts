@@ -10,7 +10,7 @@ import {
   producer,
   readingTopic,
 } from '../support/kafka.js'
-import { note, notesApp, notesStream, seen, sorted } from '../support/notes-app.mjs'
+import { caughtUp, note, notesApp, notesStream, seen, sorted } from '../support/notes-app.mjs'
 import { describeKafka, kafkaStore } from '../support/stores.js'
 
 describeKafka("A new consumer on a user's own topic", () => {
@@ -31,7 +31,7 @@ describeKafka("A new consumer on a user's own topic", () => {
   }
   async function applied(topic, start, store) {
     const engine = await readingTopic(topic, { store, consumer: { start } })
-    await engine.catchUp()
+    await caughtUp(engine)
     const numbers = sorted(await seen(engine))
     await engine.stop()
     return numbers
@@ -101,7 +101,7 @@ describeKafka("A new consumer on a user's own topic", () => {
     ]
     await produce(topic, [row(2), row(1), row(2), ...others, row(3)])
     const engine = await readingTopic(topic, { stream: { ordering: 'version', decode } })
-    await engine.catchUp()
+    await caughtUp(engine)
 
     expect(await seen(engine, 'a')).toEqual([1, 2, 3])
     expect(await engine.outcome({ source: '/streams/notes', id: '2' })).toMatchObject({ status: 'applied' })
@@ -119,7 +119,7 @@ describeKafka("A new consumer on a user's own topic", () => {
     const decode = ({ value }) =>
       String(value) === 'promise' ? Promise.reject(new Error('later')) : undefined
     const engine = await readingTopic(topic, { stream: { decode } })
-    await engine.catchUp()
+    await caughtUp(engine)
     expect((await engine.setAside('dead-letter')).map(({ error }) => error)).toEqual([
       'decode must return an event or null, found nothing',
       'decode must return an event or null, found a promise',

@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { seeded } from '../../bench/workload.js'
 import { startKafka } from '../../scripts/kafka.js'
 import { admin, createTopic, produce, readingTopic, sharesOf, topicOf } from '../support/kafka.js'
-import { note, notesApp, range, seen, send, someNotes, sorted } from '../support/notes-app.mjs'
+import { caughtUp, note, notesApp, range, seen, send, someNotes, sorted } from '../support/notes-app.mjs'
 import { serve } from '../support/processes.js'
 import { created, movement, orderEvent, stockEvent, WAIT } from '../support/retail.js'
 import { describeKafka, kafkaStore, scratchDirectory, start } from '../support/stores.js'
@@ -119,7 +119,7 @@ describeKafka('Under faults', () => {
       await produce(topic, someNotes(5, 5), address)
       const open = (engine) => readingTopic(topic, { store, engine, consumer: { start: one.start } })
       const first = await open()
-      await first.catchUp()
+      await caughtUp(first)
       await first.stop()
       Object.assign(one, { topic, folder, backup, open })
     }
@@ -136,7 +136,7 @@ describeKafka('Under faults', () => {
       expect((await engine.status()).lag).toBeGreaterThan(0)
       expect(await engine.catchUp({ waitMs: 300 })).toBe(false)
       await engine.consume()
-      expect(await engine.catchUp()).toBe(true)
+      await caughtUp(engine)
       expect(await seen(engine)).toEqual(expected)
       expect(await engine.losses.list()).toMatchObject([
         { kind: 'truncated', from: 5, to: 9, waiting: false },

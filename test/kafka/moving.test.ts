@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { admin, createTopic, produce, topicOf } from '../support/kafka.js'
-import { note, notesApp, range, seen, send, version, versionedApp } from '../support/notes-app.mjs'
+import { caughtUp, note, notesApp, range, seen, send, version, versionedApp } from '../support/notes-app.mjs'
 import { evenkeel, flags } from '../support/processes.js'
 import { describeKafka, embeddedStore, kafkaStore, start } from '../support/stores.js'
 
@@ -14,7 +14,7 @@ describeKafka('Moving the log', () => {
     expect(await admin().listTopics()).not.toContain(topicOf(store))
 
     await old.consume()
-    await old.catchUp()
+    await caughtUp(old)
     await expect(start(versionedApp(), { ...store, upgrade: false })).rejects.toThrow(
       'has its log in PostgreSQL',
     )

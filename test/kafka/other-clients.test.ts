@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import zlib from 'node:zlib'
 import { expect, test } from 'vitest'
 import {
@@ -10,7 +11,7 @@ import {
   readingTopic,
   topicOf,
 } from '../support/kafka.js'
-import { note, notesApp, notesStream, range, seen, send, sorted } from '../support/notes-app.mjs'
+import { caughtUp, note, notesApp, notesStream, range, seen, send, sorted } from '../support/notes-app.mjs'
 import { javaClient, run } from '../support/processes.js'
 import { describeKafka, kafkaAddress, kafkaStore, start } from '../support/stores.js'
 
@@ -44,7 +45,7 @@ describeKafka("Java's client", () => {
     )
     const theirs = stdout.trim().split('\n').map(Number)
     expect(new Set(theirs).size, stderr).toBe(7)
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(sorted(await seen(engine))).toEqual(range(400))
 
     // An event that no consumer can read comes back as a dead letter, which says where it lay.
@@ -55,7 +56,7 @@ describeKafka("Java's client", () => {
     })
     const witness = await start(strict, store)
     await send(engine, ...keys.map((key, n) => note(1000 + n, key)))
-    await witness.catchUp()
+    await caughtUp(witness)
     const ours = new Map(
       (await witness.setAside('dead-letter', { limit: 400 })).map(({ kafka }) => [kafka.key, kafka]),
     )
@@ -71,7 +72,11 @@ describeKafka("Java's client", () => {
     const sender = await readingTopic(topic, { engine: { consume: false } })
     let [sent, sending] = [0, true]
     const load = (async () => {
-      for (; sending; sent += 20) await sender.publish(range(20, sent).map((n) => note(n, `key-${n % 10}`)))
+      // Paced, or the backlog would grow with every second that Java takes to start or to stop.
+      for (; sending; await sleep(50)) {
+        await sender.publish(range(20, sent).map((n) => note(n, `key-${n % 10}`)))
+        sent += 20
+      }
     })()
 
     const old = await javaClient('consume', kafkaAddress, topic, group)
@@ -86,7 +91,7 @@ describeKafka("Java's client", () => {
     await expect.poll(async () => (await seen(engine)).some((n) => n > sentByThen + 100)).toBe(true)
     sending = false
     await load
-    await engine.catchUp()
+    await caughtUp(engine)
 
     const applied = [...byOld, ...(await seen(engine))]
     for (const key of range(10))
@@ -109,7 +114,7 @@ describeKafka.skipIf(lacksKcat)('kcat', () => {
     await kcat(['-P', '-t', topic, ...headers], JSON.stringify(data))
 
     const engine = await readingTopic(topic)
-    await engine.catchUp()
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual(range(201))
     await engine.publish([note(201)])
     expect(JSON.parse(await kcat(['-C', '-t', topic, '-o', '201', '-e']))).toEqual({

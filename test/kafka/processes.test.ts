@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { admin, sharesOf, topicOf } from '../support/kafka.js'
-import { note, notesApp, range, seen } from '../support/notes-app.mjs'
+import { caughtUp, note, notesApp, range, seen } from '../support/notes-app.mjs'
 import { evenkeel, notesWorker, serve } from '../support/processes.js'
 import { stallingProxy } from '../support/proxy.js'
 import { request, WAIT } from '../support/retail.js'
@@ -18,7 +18,7 @@ const KEYS = 8
 const events = (count, from) => range(count, from).map((n) => note(n, `key-${n % KEYS}`))
 
 async function expectOnceInOrder(engine, count) {
-  expect(await engine.catchUp()).toBe(true)
+  await caughtUp(engine)
   const applied = await seen(engine)
   for (const key of range(KEYS))
     expect(applied.filter((n) => n % KEYS === key)).toEqual(range(count).filter((n) => n % KEYS === key))

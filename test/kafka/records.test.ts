@@ -11,7 +11,7 @@ import {
   producer,
   readingTopic,
 } from '../support/kafka.js'
-import { note, range, seen, send, version } from '../support/notes-app.mjs'
+import { caughtUp, note, range, seen, send, version } from '../support/notes-app.mjs'
 import { describeKafka } from '../support/stores.js'
 
 function binary({ data, ...attributes }, headers = {}) {
@@ -38,7 +38,7 @@ describeKafka('Records from other producers', () => {
     ]
     await produce(topic, [...forms.map((form, index) => form(index + 1)), ...forms.map((form) => form(1))])
     const engine = await readingTopic(topic)
-    await engine.catchUp()
+    await caughtUp(engine)
 
     expect(await seen(engine, 'کلید 100%')).toEqual([1, 2, 3, 4, 5])
     expect((await engine.status()).consumers).toMatchObject([{ repeats: 5, conflicts: 0, deadLetters: 0 }])
@@ -58,7 +58,7 @@ describeKafka('Records from other producers', () => {
       note(7),
     ])
     const engine = await readingTopic(topic)
-    await engine.catchUp()
+    await caughtUp(engine)
 
     expect(await seen(engine)).toEqual([1, 7])
     const letters = await engine.setAside('dead-letter')
@@ -95,7 +95,7 @@ describeKafka('Records from other producers', () => {
       [dated(4, future)],
     ]) {
       await produce(topic, batch)
-      await engine.catchUp()
+      await caughtUp(engine)
     }
     expect(await seen(engine)).toEqual([1, 2, 3, 4])
     expect(times.slice(0, 3)).toEqual([past, past, past])
@@ -107,9 +107,8 @@ describeKafka('Records from other producers', () => {
     const before = Date.now()
     await produce(topic, [{ value: note(1), timestamp: 1000n }])
     const times = []
-    await (
-      await readingTopic(topic, { after: ({ ingestedAt }) => times.push(ingestedAt.getTime()) })
-    ).catchUp()
+    const engine = await readingTopic(topic, { after: ({ ingestedAt }) => times.push(ingestedAt.getTime()) })
+    await caughtUp(engine)
     expect(times[0]).toBeGreaterThanOrEqual(before)
   })
 
@@ -134,7 +133,7 @@ describeKafka('Records from other producers', () => {
     await engine.consume()
     // A marker is written a moment after its transaction ends.
     await expect.poll(() => endsOf(topic, 1)).toEqual([509])
-    expect(await engine.catchUp()).toBe(true)
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual([1, 2])
 
     // What is acknowledged behind an open transaction is queued, and counts as lag, until that ends.
@@ -184,7 +183,7 @@ describeKafka('Records from other producers', () => {
     await expect.poll(() => engine.outcome(note(5))).toBeUndefined()
 
     await engine.consume()
-    expect(await engine.catchUp()).toBe(true)
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual([4, 6, 7, 8])
     expect(await engine.status()).toMatchObject({ lag: 0, alerts: [] })
   })

@@ -2,7 +2,7 @@ import { Consumer } from '@platformatic/kafka'
 import { plainJson } from 'evenkeel'
 import { expect, onTestFinished, test } from 'vitest'
 import { admin, commit, createTopic, migrate, produce, readingTopic } from '../support/kafka.js'
-import { note, range, seen, someNotes } from '../support/notes-app.mjs'
+import { caughtUp, note, range, seen, someNotes } from '../support/notes-app.mjs'
 import { backUp, describeKafka, kafkaAddress, kafkaStore } from '../support/stores.js'
 
 /** A topic, a store that reads it, and the name of the group that read it before. */
@@ -14,7 +14,7 @@ async function scene(options) {
 /** Runs an engine until it has caught up, and gives all that its store has applied. */
 async function applied(topic, options) {
   const engine = await readingTopic(topic, options)
-  expect(await engine.catchUp()).toBe(true)
+  await caughtUp(engine)
   const numbers = await seen(engine)
   await engine.stop()
   return numbers

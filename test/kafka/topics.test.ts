@@ -15,7 +15,17 @@ import {
   topicOf,
   untilLed,
 } from '../support/kafka.js'
-import { note, notesApp, range, seen, send, sorted, version, versionedApp } from '../support/notes-app.mjs'
+import {
+  caughtUp,
+  note,
+  notesApp,
+  range,
+  seen,
+  send,
+  sorted,
+  version,
+  versionedApp,
+} from '../support/notes-app.mjs'
 import { evenkeel, flags, ROOT, serve } from '../support/processes.js'
 import { movement } from '../support/retail.js'
 import { describeKafka, kafkaAddress, kafkaStore, start } from '../support/stores.js'
@@ -71,7 +81,7 @@ describeKafka('Topics', () => {
     const partitionOffsets = [{ partition: 0, offset: 4n }]
     await client.alterConsumerGroupOffsets({ groupId: topic, topics: [{ name: topic, partitionOffsets }] })
     const again = await start(notesApp(), store)
-    await again.catchUp()
+    await caughtUp(again)
     expect(sorted(await seen(again))).toEqual(range(11))
   })
 
@@ -145,12 +155,12 @@ describeKafka('Topics', () => {
     const on = (partitions, versions) =>
       versions.map((v) => ({ value: version(v), partition: partitions[v % partitions.length] }))
     await produce(topic, on([0, 1], range(200, 1)))
-    await engine.catchUp()
+    await caughtUp(engine)
 
     await admin().createPartitions({ topics: [{ name: topic, count: 6, assignments: null }] })
     await untilLed(topic, 6)
     await produce(topic, on([5, 0, 4], range(200, 201)))
-    expect(await engine.catchUp()).toBe(true)
+    await caughtUp(engine)
     expect(await seen(engine)).toEqual(range(400, 1))
   })
 
@@ -192,7 +202,7 @@ describeKafka('Topics', () => {
     await createTopic({ topic })
     await produce(topic, [note(9), ...range(count, 10).map((n) => note(n))])
     if (state === 'stopped') engine = await open()
-    expect(await engine.catchUp()).toBe(true)
+    await caughtUp(engine)
     expect(await send(engine, note(10 + count))).toEqual(['applied'])
 
     expect(await seen(engine)).toEqual(range(11 + count))

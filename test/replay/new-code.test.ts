@@ -1,7 +1,7 @@
 import pg from 'pg'
 import { expect, onTestFinished, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
-import { note, notesStream, range, send, sorted, version } from '../support/notes-app.mjs'
+import { caughtUp, note, notesStream, range, send, sorted, version } from '../support/notes-app.mjs'
 import { drained } from '../support/receivers.js'
 import { expectCleanAudit, replay, rollBack, steer, traffic } from '../support/replays.js'
 import { describePostgres, describeStores, postgresStore, start } from '../support/stores.js'
@@ -38,14 +38,14 @@ describePostgres('new code beside the old', () => {
     await old.publish([note(3)])
     expect(await old.halted).toMatchObject({ code: 'store-too-new' })
     const deployed = await start(newApp, store)
-    await deployed.catchUp()
+    await caughtUp(deployed)
     expect(await totals(deployed)).toEqual({ a: 12, b: 0 })
 
     await rollBack(await start(sumsApp(), { ...store, replayOnly: true }), 'notes')
     await deployed.publish([note(4)])
     expect(await deployed.halted).toMatchObject({ code: 'migration-needed' })
     const back = await start(sumsApp(), store)
-    await back.catchUp()
+    await caughtUp(back)
     expect(await totals(back)).toEqual({ a: 10, b: 0 })
   })
 

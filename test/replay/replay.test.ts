@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest'
 import { Meter } from '#dist/engine/replay/meter'
 import { admin, createTopic, produce } from '../support/kafka.js'
 import {
+  caughtUp,
   decide,
   note,
   notesApp,
@@ -161,7 +162,7 @@ describeKafka('on Kafka', () => {
       sumsApp({ streams: [notesStream({ topic })], start: 'earliest' }),
       await kafkaStore(),
     )
-    await engine.catchUp()
+    await caughtUp(engine)
     const [deleted] = await admin().deleteRecords({
       topics: [{ name: topic, partitions: [{ partition: 0, offset: 20n }] }],
     })

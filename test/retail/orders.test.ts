@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { expect, test } from 'vitest'
-import { statuses } from '../support/notes-app.mjs'
+import { caughtUp, statuses } from '../support/notes-app.mjs'
 import { evenkeel, TOKEN } from '../support/processes.js'
 import { created, minutesAgo, newSku, orderEvent, stockService, WAIT } from '../support/retail.js'
 import { describeStores } from '../support/stores.js'
@@ -144,7 +144,7 @@ describeStores('Orders and products', (newStore) => {
       decided: 2,
       untouched: [],
     })
-    await service.engine.catchUp()
+    await caughtUp(service.engine)
     for (const id of ids) expect((await order(id)).status).toBe('cancelled')
     expect(JSON.parse((await run('--json')).stdout)).toEqual([])
     expect(JSON.parse((await run('decisions', '--key', ids[0], '--json')).stdout)).toMatchObject([

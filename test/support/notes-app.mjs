@@ -66,6 +66,11 @@ export async function send(engine, ...events) {
   return statuses(await engine.publish(events, { waitMs: 60_000 }))
 }
 
+/** Throws if the wait runs out, so that a slow run is not mistaken for lost events. */
+export async function caughtUp(engine) {
+  if (!(await engine.catchUp({ waitMs: 60_000 }))) throw new Error('The engine did not catch up in 60 s.')
+}
+
 export async function outcome(engine, event) {
   return statuses([await engine.outcome(event)])[0]
 }
@@ -73,7 +78,7 @@ export async function outcome(engine, event) {
 /** An operator's decision about one key, once the key has had its turn. */
 export async function decide(engine, action, key = 'a', more = {}) {
   const answer = await engine.parked.decide(action, { consumer: 'notes', key, by: 'test', ...more })
-  await engine.catchUp()
+  await caughtUp(engine)
   return answer
 }
 
