@@ -24,8 +24,8 @@ export interface AppDefinition {
   /** What delivers each effect that the handlers declare. */
   effects?: EffectDefinitions
   /**
-   * Called, by one of the processes that run the consumer, when a key or an effect needs an operator
-   * or a record is set aside. If it throws, it is called again a minute later.
+   * Called, by one of the processes that run the consumer, when a key or an effect needs an operator,
+   * a record is set aside or reading has stalled. If it throws, it is called again a minute later.
    */
   onAlert?: (alert: RaisedAlert, context: Declare) => unknown
 }

@@ -1,3 +1,4 @@
+import { watchConditions } from './alerts/conditions.js'
 import type { App } from './app.js'
 import { type Audit, audit } from './audit.js'
 import type { Consumer } from './consumer/consumer.js'
@@ -109,6 +110,7 @@ export class Engine {
         this.#workers.push(await startWorker(around, registered))
       this.#workers.push(
         startDispatcher(around, this.app, this.#parts.consumers, (record) => this.#intake.append([record])),
+        watchConditions(around, this.#parts.consumers),
       )
     })
     return this.#consuming

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { DeliveryError, defineApp } from 'evenkeel'
 import pg from 'pg'
 import { describe, expect, test } from 'vitest'
@@ -231,6 +232,37 @@ describePostgres('several processes', () => {
     await drained(sender)
     expect(got).toEqual([2])
     await expect(start(app, { ...store, effects: { tel() {} } })).rejects.toThrow('no effect named tel')
+  })
+
+  test('announce late effects once between them, and again when others are late afterwards', async () => {
+    const store = await postgresStore()
+    const pages = []
+    const app = notesApp(tell, {
+      effects: { tell: null, page: (alert) => pages.push(alert) },
+      onAlert: (alert, { effect }) => effect('page', randomUUID(), alert),
+    })
+    await start(app, { ...store, consume: false, effects: { tell() {} } })
+    const [engine] = [await start(app, store), await start(app, store)]
+    const conditions = () => query(store.database, 'select from evenkeel.conditions')
+
+    for (const n of [1, 2]) {
+      await send(engine, note(n))
+      await query(store.database, 'update evenkeel.effects set since_micros = since_micros - 301e6')
+      await expect.poll(() => pages.length).toBe(n)
+      // A process looks as it starts.
+      await (await start(app, store)).stop()
+      await engine.effects.cancel({ name: 'tell', all: true, by: 'test' })
+      await expect.poll(conditions).toEqual([])
+      await drained(engine)
+    }
+    expect(pages).toEqual(
+      [1, 2].map((n) => ({
+        consumer: 'notes',
+        kind: 'effect-late',
+        subject: 'tell',
+        message: expect.stringContaining(`"n${n}", which has not been tried`),
+      })),
+    )
   })
 })
 

@@ -89,10 +89,14 @@ describeKafka('Topics', () => {
     const store = await kafkaStore()
     const first = await start(notesApp(), store)
     await send(first, note(1))
-    const second = await start(notesApp(), { ...(await kafkaStore()), kafka: store.kafka, leaseMs: 1000 })
-    await expect
-      .poll(async () => (await second.status()).alerts)
-      .toMatchObject([{ kind: 'stalled', message: expect.stringContaining('in use by another program') }])
+    const told = []
+    const app = notesApp(undefined, { onAlert: (alert) => told.push(alert) })
+    const second = await start(app, { ...(await kafkaStore()), kafka: store.kafka, leaseMs: 1000 })
+    const stalled = [
+      { consumer: 'notes', kind: 'stalled', message: expect.stringContaining('in use by another program') },
+    ]
+    await expect.poll(async () => (await second.status()).alerts).toEqual(stalled)
+    await expect.poll(() => told).toEqual(stalled)
     expect(await send(first, ...range(20, 2).map((n) => note(n, `key-${n}`)))).toEqual(
       Array(20).fill('applied'),
     )

@@ -89,12 +89,14 @@ async function claim(
     alerts.push(
       failedEffectsAlert({ ...(alike[0] as EffectTrouble), count: alike.length }, 'since the last alert'),
     )
+  for (const { subject, ...alert } of await putOff<Alert>('conditions', 'kind, subject, message'))
+    alerts.push(subject ? { ...alert, subject } : alert)
   return { alerts, until }
 }
 
 /** A queue that is locked is having its turn, and waiting for it here could deadlock. It may be told twice. */
 async function markTold(sql: Sql, consumerId: number, until: number): Promise<void> {
-  for (const table of ['queues', 'set_aside', 'losses', 'effects']) {
+  for (const table of ['queues', 'set_aside', 'losses', 'effects', 'conditions']) {
     await sql.query(
       `update evenkeel.${table} set alert_micros = null where ctid = any(array(
          select ctid from evenkeel.${table} where consumer_id = $1 and alert_micros = $2 for update skip locked

@@ -16,10 +16,13 @@ export function failedEffectsAlert({ name, businessKey, error, count }: EffectTr
   return { kind: 'effect-failed', subject: name, count, message }
 }
 
-function lateEffectsAlert({ name, businessKey, error, count }: EffectTrouble): Alert {
+type LateEffect = Omit<EffectTrouble, 'count'> & { count?: number }
+
+function lateEffectsAlert({ name, businessKey, error, count }: LateEffect): Alert {
   const why =
     error === null ? ', which has not been tried. Check that a process delivers them.' : `: ${error}`
-  const message = `Effects named ${name} that have waited over ${LATE_AFTER_MINUTES} minutes: ${count}. The first is ${quote(businessKey)}${why}`
+  const counted = count === undefined ? '' : `, ${count} in all`
+  const message = `Effects named ${name} have waited over ${LATE_AFTER_MINUTES} minutes${counted}. The first is ${quote(businessKey)}${why}`
   return { kind: 'effect-late', subject: name, count, message }
 }
 
@@ -39,4 +42,20 @@ export async function effectAlerts(sql: Sql): Promise<RaisedAlert[]> {
     consumer: row.consumer,
     ...(row.failed ? failedEffectsAlert(row, 'so far') : lateEffectsAlert(row)),
   }))
+}
+
+/** Without their counts, so that a look costs the same behind any backlog. */
+export async function lateEffectAlerts(
+  sql: Sql,
+  ownerIds: readonly number[],
+): Promise<(Alert & { ownerId: number })[]> {
+  const rows = await sql<LateEffect & { ownerId: number }>`
+    select owner_id as "ownerId", name, business_key as "businessKey", error
+    from unnest(${ownerIds}::int[]) as owner_id, evenkeel.effect_names n, lateral (
+      select business_key, error from evenkeel.effects
+      where consumer_id = owner_id and name = n.name and state in ('pending', 'sending')
+        and since_micros < evenkeel.now_micros() - ${LATE_AFTER_MINUTES * 60e6}
+      order by since_micros limit 1
+    ) first`
+  return rows.map((row) => ({ ownerId: row.ownerId, ...lateEffectsAlert(row) }))
 }

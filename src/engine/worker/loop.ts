@@ -20,7 +20,7 @@ export type Round = () => Promise<number>
 
 export interface Loop {
   /** What the log calls it. */
-  job: 'consumer' | 'dispatcher' | 'replay'
+  job: 'consumer' | 'dispatcher' | 'replay' | 'alert watch'
   consumer?: string
   bell: Bell
   logger: Logger

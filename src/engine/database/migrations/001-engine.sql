@@ -264,6 +264,16 @@ create table evenkeel.losses (
 );
 create unique index partition_waits_once on evenkeel.losses (consumer_id, stream, topic_id, partition) where waiting;
 
+-- The stalls and the late effects that hold now, or have yet to be announced.
+create table evenkeel.conditions (
+  alert_micros  bigint default evenkeel.now_micros(),
+  consumer_id   integer not null,
+  kind          text not null,
+  subject       text collate "C" not null,  -- empty for none
+  message       text not null,
+  primary key (consumer_id, kind, subject)
+);
+
 -- The outbox. An effect leaves it when it is delivered.
 create table evenkeel.effects (
   number            bigint generated always as identity primary key,
@@ -289,6 +299,7 @@ create table evenkeel.effects (
 ) with (autovacuum_vacuum_scale_factor = 0.02);
 create index on evenkeel.effects (name, due_micros, number) where due_micros is not null;
 create index on evenkeel.effects (lane, number) where state <> 'cancelled';
+create index on evenkeel.effects (consumer_id, name, since_micros) where state in ('pending', 'sending');
 create index on evenkeel.effects (consumer_id, alert_micros) where alert_micros is not null;
 
 -- By `>=`, which only the index above can serve. With `=` and one hot key, the planner would walk the primary key.
