@@ -57,12 +57,12 @@ describePostgres('new code beside the old', () => {
     const next = await beside.replays.start('notes', { into: 'next', rate: 2 })
     expect(await steer(old, 'resume', next, { rate: null })).toMatchObject({
       differences: 40,
-      comparison: { notes: [] },
+      mixed: false,
     })
     await send(old, note(41, 'k41'))
-    expect(await steer(old, 'catch-up', next)).toMatchObject({
-      differences: 40,
-      comparison: { notes: [expect.stringContaining('changed hands')] },
+    expect(await steer(old, 'promote', next)).toMatchObject({
+      state: 'live',
+      mixed: true,
     })
   })
 

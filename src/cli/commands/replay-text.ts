@@ -62,6 +62,8 @@ export function describeReplay(replay: Replay, first: Difference[]): string {
     comparison &&
       `Rows that ${state === 'live' ? 'differed' : 'differ'} from live at position ${number(comparison.position)}: ${byName(Object.fromEntries(comparison.tables.map(({ table, differences }) => [table, differences])))}.`,
     ...(comparison?.notes ?? []),
+    replay.mixed &&
+      'It has changed hands between processes that may have different code. If they do, its rows are a mix: start it anew.',
   ]
   const summary = lines.flatMap((line) => (line ? `${plain(line)}\n` : [])).join('')
   if (state === 'live' || first.length === 0) return summary

@@ -41,10 +41,6 @@ export async function compare(
     comparison.notes.push(
       `Repeats and events out of order from before the consumer enforced, which the replay applies as they came: ${unenforced}.`,
     )
-  if (replay.mixed)
-    comparison.notes.push(
-      'It has changed hands between processes that may have different code. If they do, its rows are a mix: start it anew.',
-    )
   for (const own of replayed) {
     const other = live.find(({ name }) => name === own.name)
     if (!other) continue

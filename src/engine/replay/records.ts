@@ -15,8 +15,6 @@ export class Superseded extends Error {}
 export interface Stored extends Replay {
   id: number
   turn: string | null
-  /** Whether processes with different code have run it, as far as they can tell. */
-  mixed: boolean
   /** Whose journal it reads. */
   sourceId: number
   /** The entries of the batch after `position` that it has been through. */
@@ -77,16 +75,7 @@ export function readInterrupted(sql: Sql, locked: boolean): Promise<{ id: number
   )
 }
 
-export function toReplay({
-  id,
-  turn,
-  mixed,
-  sourceId,
-  passed,
-  whole,
-  replacedBy,
-  ...replay
-}: Stored): Replay {
+export function toReplay({ id, turn, sourceId, passed, whole, replacedBy, ...replay }: Stored): Replay {
   return replay
 }
 

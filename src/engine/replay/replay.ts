@@ -78,6 +78,8 @@ export interface Replay {
   /** Rows that differ from live, by the latest comparison. */
   differences: number | null
   comparison: Comparison | null
+  /** Whether processes with different code have run it, as far as they can tell. */
+  mixed: boolean
   /** Why it failed, or what a running one is waiting for. */
   error: string | null
   createdAt: string

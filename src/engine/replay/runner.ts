@@ -124,7 +124,8 @@ export class Runner {
   }
 
   /** Returns whether the turn is over. It begins from what is stored, since a commit may have been cut off. */
-  async #attempt({ id, turn, registered }: Turn, stop: AbortSignal): Promise<boolean> {
+  async #attempt(given: Turn, stop: AbortSignal): Promise<boolean> {
+    const { id, turn, registered } = given
     const store = this.#store
     const [replay] = await store.transaction((sql) => readReplays(sql, [registered.id], { id }))
     if (replay?.turn !== turn || !['running', 'interrupted'].includes(replay.state)) return true
@@ -133,7 +134,8 @@ export class Runner {
       return true
     } catch (error) {
       if (stop.aborted || isFatal(error)) return true
-      if (error instanceof Superseded) return false
+      // As by a change of rate, which is no failure to pause after.
+      if (error instanceof Superseded) return this.#attempt(given, stop)
       return this.#report(replay, error)
     } finally {
       store.hints.send('advanced')

@@ -38,6 +38,7 @@ export const replay = z.object({
       notes: z.array(z.string()).describe('What could not be compared.'),
     })
     .nullable(),
+  mixed: z.boolean().describe('Processes that may have different code have run it.'),
   error: z.string().nullable(),
   createdAt: z.string(),
   promoted: signature.nullable(),
