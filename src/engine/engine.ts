@@ -110,8 +110,8 @@ export class Engine {
         this.#workers.push(await startWorker(around, registered))
       this.#workers.push(
         startDispatcher(around, this.app, this.#parts.consumers, (record) => this.#intake.append([record])),
-        watchConditions(around, this.#parts.consumers),
       )
+      if (this.#parts.consumers.length > 0) this.#workers.push(watchConditions(around, this.#parts.consumers))
     })
     return this.#consuming
   }

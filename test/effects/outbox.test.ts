@@ -264,26 +264,60 @@ describePostgres('several processes', () => {
       })),
     )
   })
+
+  test("announce a producer's late event once, whatever their consumers, and never an alert's own effect", async () => {
+    const store = await postgresStore()
+    const told = []
+    const [a, b] = ['a', 'b'].map((name) => notesApp(undefined, { name }).consumers[0])
+    const appOf = (...consumers) => defineApp({ consumers, onAlert: ({ subject }) => told.push(subject) })
+    await start(appOf(a, b), { ...store, consume: false })
+    await query(
+      store.database,
+      `insert into evenkeel.effects (id, since_micros, due_micros, consumer_id, name, key, business_key, payload) values
+       (gen_random_uuid(), 0, 9e15, 0, 'publish:notes', 'k', 'n', '1'),
+       (gen_random_uuid(), 0, 9e15, 1, 'page', null, 'n', '1'),
+       (gen_random_uuid(), 0, 9e15, 2, 'unheard-of', 'k', 'n', '1')`,
+    )
+    const untold = () =>
+      query(store.database, 'select from evenkeel.conditions where alert_micros is not null')
+    for (const app of [appOf(b), appOf(a, b), appOf(b)]) {
+      await (await start(app, store)).stop()
+      const engine = await start(app, store)
+      await expect.poll(untold).toEqual([])
+      await engine.stop()
+    }
+    expect(told.sort()).toEqual(['publish:notes', 'unheard-of'])
+  })
 })
 
 describePostgres("a dead endpoint's backlog", () => {
   test.each([
-    ['one key', "'hot'", 'behind'],
-    ['many keys', 'n', 'pending'],
-  ])('of %s is not read by the rounds that deliver others', async (_, key, state) => {
+    ['one key', "'hot'", 'behind', true],
+    ['many keys', 'n', 'pending', true],
+    ['many keys, unknown to the statistics,', 'n', 'pending', false],
+  ])('of %s is not read by the rounds that deliver others', async (_, key, state, analysed) => {
     const store = await postgresStore()
     await start(notesApp(), { ...store, consume: false })
-    await query(
-      store.database,
-      `insert into evenkeel.effects (id, since_micros, due_micros, consumer_id, lane, state, name, key, business_key, payload)
-       select gen_random_uuid(), 0, ${state === 'pending' ? 9e15 : null}, 1, md5(${key}::text)::uuid, '${state}', 'dead', ${key}, n, '1' from generate_series(1, 50000) n;
-       analyze evenkeel.effects`,
-    )
+    const fill = (count, state) => `
+      insert into evenkeel.effects (id, since_micros, due_micros, consumer_id, lane, state, name, key, business_key, payload)
+      select gen_random_uuid(), 0, ${state === 'pending' ? 9e15 : null}, 1, md5(${key}::text)::uuid, '${state}', 'dead', ${key}, n, '1'
+      from generate_series(1, ${count}) n`
+    for (const statement of [
+      'alter table evenkeel.effects set (autovacuum_enabled = off)',
+      fill(300, 'cancelled'),
+      'vacuum analyze evenkeel.effects',
+      fill(50_000, state),
+      analysed ? 'analyze evenkeel.effects' : '',
+    ])
+      await query(store.database, statement)
     const pool = new pg.Pool({ connectionString: store.database })
     const got = []
-    const engine = await start(notesApp(tell, { effects: { tell: ({ n }) => got.push(n), dead() {} } }), {
-      pool,
-    })
+    function deliver({ n }, { attempt }) {
+      if (attempt === 1) throw new Error('Not yet')
+      got.push(n)
+    }
+    const effects = { tell: { deliver, retry: QUICK }, dead() {} }
+    const engine = await start(notesApp(tell, { effects }), { pool })
     await send(engine, ...range(60).map((n) => note(n, `k${n % 20}`)))
     await expect.poll(() => got.length).toBe(60)
     await engine.stop()

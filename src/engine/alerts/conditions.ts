@@ -15,6 +15,8 @@ import { lateEffectAlerts } from './effect-alerts.js'
 const LOOK_EVERY_MS = 5000
 
 interface Condition extends Alert {
+  ownerId: number
+  /** Who announces it. */
   consumerId: number
 }
 
@@ -38,13 +40,13 @@ export function watchConditions({ store, logger }: Surroundings, consumers: read
 }
 
 async function readConditions(sql: Sql, consumers: readonly Registered[]): Promise<Condition[]> {
-  const late = await lateEffectAlerts(sql, ownerIds(consumers))
+  const late = await lateEffectAlerts(sql)
   const conditions: Condition[] = []
   for (const [index, { id, name }] of consumers.entries()) {
+    const stalls = stallAlerts(await readMembers(sql, name)).map((alert) => ({ ...alert, ownerId: id }))
     // What a producer publishes is no consumer's, so the first one tells of it.
     const own = late.filter(({ ownerId }) => ownerId === id || (ownerId === PRODUCER && index === 0))
-    for (const alert of [...stallAlerts(await readMembers(sql, name)), ...own])
-      conditions.push({ ...alert, consumerId: id })
+    conditions.push(...[...stalls, ...own].map((alert) => ({ ...alert, consumerId: id })))
   }
   return conditions
 }
@@ -58,16 +60,17 @@ async function noteConditions(
   await sql`
     with holding as (
       select * from unnest(
-        ${conditions.map(({ consumerId }) => consumerId)}::int[],
+        ${conditions.map(({ ownerId }) => ownerId)}::int[],
         ${conditions.map(({ kind }) => kind)}::text[],
         ${conditions.map(({ subject = '' }) => subject)}::text[],
-        ${conditions.map(({ message }) => message)}::text[]
-      ) as given (consumer_id, kind, subject, message)
+        ${conditions.map(({ message }) => message)}::text[],
+        ${conditions.map(({ consumerId }) => consumerId)}::int[]
+      ) as given (owner_id, kind, subject, message, consumer_id)
     ), ended as (
       delete from evenkeel.conditions
-      where consumer_id = any(${consumers.map(({ id }) => id)}::int[]) and alert_micros is null
-        and (consumer_id, kind, subject) not in (select consumer_id, kind, subject from holding)
+      where owner_id = any(${ownerIds(consumers)}::int[]) and alert_micros is null
+        and (owner_id, kind, subject) not in (select owner_id, kind, subject from holding)
     )
-    insert into evenkeel.conditions (consumer_id, kind, subject, message)
-    select * from holding order by consumer_id, kind, subject on conflict do nothing`
+    insert into evenkeel.conditions (owner_id, kind, subject, message, consumer_id)
+    select * from holding order by owner_id, kind, subject on conflict do nothing`
 }

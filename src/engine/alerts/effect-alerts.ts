@@ -44,18 +44,25 @@ export async function effectAlerts(sql: Sql): Promise<RaisedAlert[]> {
   }))
 }
 
-/** Without their counts, so that a look costs the same behind any backlog. */
-export async function lateEffectAlerts(
-  sql: Sql,
-  ownerIds: readonly number[],
-): Promise<(Alert & { ownerId: number })[]> {
+/**
+ * Those of the whole store, without their counts, so that a look costs the same behind any backlog.
+ * An effect of `onAlert` has no key, and is left out: announcing it could queue another like it, without end.
+ */
+export async function lateEffectAlerts(sql: Sql): Promise<(Alert & { ownerId: number })[]> {
+  // Hops through the index from each owner and name's oldest effect to the next one's.
   const rows = await sql<LateEffect & { ownerId: number }>`
-    select owner_id as "ownerId", name, business_key as "businessKey", error
-    from unnest(${ownerIds}::int[]) as owner_id, evenkeel.effect_names n, lateral (
-      select business_key, error from evenkeel.effects
-      where consumer_id = owner_id and name = n.name and state in ('pending', 'sending')
-        and since_micros < evenkeel.now_micros() - ${LATE_AFTER_MINUTES * 60e6}
-      order by since_micros limit 1
-    ) first`
+    with recursive waiting as not materialized (
+      select consumer_id, name, since_micros, business_key, error from evenkeel.effects
+      where state in ('pending', 'sending') and key is not null
+    ), oldest as (
+      (select * from waiting order by consumer_id, name, since_micros limit 1)
+      union all
+      select next.* from oldest, lateral (
+        select * from waiting where (consumer_id, name) > (oldest.consumer_id, oldest.name)
+        order by consumer_id, name, since_micros limit 1
+      ) next
+    )
+    select consumer_id as "ownerId", name, business_key as "businessKey", error from oldest
+    where since_micros < evenkeel.now_micros() - ${LATE_AFTER_MINUTES * 60e6}`
   return rows.map((row) => ({ ownerId: row.ownerId, ...lateEffectsAlert(row) }))
 }

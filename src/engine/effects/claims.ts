@@ -104,6 +104,7 @@ export async function recordTries(sql: Sql, tries: readonly Tried[]): Promise<vo
 
   const failed = tries.filter(({ failure }) => failure)
   if (failed.length === 0) return
+  const numbers = failed.map(({ claimed }) => claimed.number)
   // An effect of `onAlert` has no key. Announcing its failure could queue another like it, without end.
   await sql`
     update evenkeel.effects e
@@ -111,12 +112,14 @@ export async function recordTries(sql: Sql, tries: readonly Tried[]): Promise<vo
         due_micros = evenkeel.now_micros() + (pause_ms * 1000)::bigint,
         alert_micros = case when pause_ms is null and key is not null then evenkeel.now_micros() end
     from unnest(
-      ${failed.map(({ claimed }) => claimed.number)}::bigint[],
+      ${numbers}::bigint[],
       ${failed.map(({ claimed }) => claimed.until)}::bigint[],
       ${failed.map(({ failure }) => failure?.error)}::text[],
       ${failed.map(({ failure }) => failure?.pauseMs)}::float8[]
     ) as try (number, until, error, pause_ms)
-    where e.number = try.number and state = 'sending' and due_micros = until`
+    where e.number = try.number and e.number = any(${numbers}::bigint[])
+      -- With =, old statistics could choose a partial index, and read all of it.
+      and (state, due_micros) is not distinct from ('sending', until)`
 }
 
 /** Makes due whichever effect is now first in each lane, if it was behind. */

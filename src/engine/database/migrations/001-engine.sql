@@ -267,11 +267,12 @@ create unique index partition_waits_once on evenkeel.losses (consumer_id, stream
 -- The stalls and the late effects that hold now, or have yet to be announced.
 create table evenkeel.conditions (
   alert_micros  bigint default evenkeel.now_micros(),
-  consumer_id   integer not null,
+  owner_id      integer not null,           -- the consumer that it is about, or 0 for the producers
+  consumer_id   integer not null,           -- the one that announces it
   kind          text not null,
   subject       text collate "C" not null,  -- empty for none
   message       text not null,
-  primary key (consumer_id, kind, subject)
+  primary key (owner_id, kind, subject)
 );
 
 -- The outbox. An effect leaves it when it is delivered.
@@ -298,8 +299,8 @@ create table evenkeel.effects (
   constraint due_unless_waiting check ((due_micros is not null) = (state in ('pending', 'sending')))
 ) with (autovacuum_vacuum_scale_factor = 0.02);
 create index on evenkeel.effects (name, due_micros, number) where due_micros is not null;
-create index on evenkeel.effects (lane, number) where state <> 'cancelled';
-create index on evenkeel.effects (consumer_id, name, since_micros) where state in ('pending', 'sending');
+create index on evenkeel.effects (lane, number) where lane is not null and state <> 'cancelled';
+create index on evenkeel.effects (consumer_id, name, since_micros) where state in ('pending', 'sending') and key is not null;
 create index on evenkeel.effects (consumer_id, alert_micros) where alert_micros is not null;
 
 -- By `>=`, which only the index above can serve. With `=` and one hot key, the planner would walk the primary key.
