@@ -49,6 +49,8 @@ export async function effectAlerts(sql: Sql): Promise<RaisedAlert[]> {
  * An effect of `onAlert` has no key, and is left out: announcing it could queue another like it, without end.
  */
 export async function lateEffectAlerts(sql: Sql): Promise<(Alert & { ownerId: number })[]> {
+  // Statistics from when the outbox was empty would choose a scan that cannot stop at the first row.
+  await sql`set local enable_bitmapscan = off`
   // Hops through the index from each owner and name's oldest effect to the next one's.
   const rows = await sql<LateEffect & { ownerId: number }>`
     with recursive waiting as not materialized (
