@@ -1,5 +1,6 @@
 import pg from 'pg'
 import { expect, onTestFinished, test } from 'vitest'
+import { describeReplay } from '#dist/cli/commands/replay-text'
 import { query } from '../../scripts/postgres.js'
 import { caughtUp, note, notesStream, range, send, sorted, version } from '../support/notes-app.mjs'
 import { drained } from '../support/receivers.js'
@@ -49,22 +50,27 @@ describePostgres('new code beside the old', () => {
     expect(await totals(back)).toEqual({ a: 10, b: 0 })
   })
 
-  test('keeps its replay when the old is asked for another rate, and the report says if the old has run some of it', async () => {
-    const store = await postgresStore()
-    const old = await start(sumsApp(), store)
-    await send(old, ...range(40, 1).map((n) => note(n, `k${n}`)))
-    const beside = await start(sumsApp({ worth: () => 0 }), { ...store, replayOnly: true })
-    const next = await beside.replays.start('notes', { into: 'next', rate: 2 })
-    expect(await steer(old, 'resume', next, { rate: null })).toMatchObject({
-      differences: 40,
-      mixed: false,
-    })
-    await send(old, note(41, 'k41'))
-    expect(await steer(old, 'promote', next)).toMatchObject({
-      state: 'live',
-      mixed: true,
-    })
-  })
+  test.each([
+    ['catch-up', 'ready'],
+    ['promote', 'live'],
+  ])(
+    'keeps its replay when the old is asked for another rate, and the report says if the old has run its %s',
+    async (action, state) => {
+      const store = await postgresStore()
+      const old = await start(sumsApp(), store)
+      await send(old, ...range(40, 1).map((n) => note(n, `k${n}`)))
+      const beside = await start(sumsApp({ worth: () => 0 }), { ...store, replayOnly: true })
+      const next = await beside.replays.start('notes', { into: 'next', rate: 2 })
+      expect(await steer(old, 'resume', next, { rate: null })).toMatchObject({
+        differences: 40,
+        comparison: { notes: [] },
+        mixed: false,
+      })
+      await send(old, note(41, 'k41'))
+      expect(await steer(old, action, next)).toMatchObject({ state, differences: 40, mixed: true })
+      expect(describeReplay(await old.replays.get(next), [])).toContain('changed hands')
+    },
+  )
 
   test("a promotion waits for an outside reader without holding up events, and keeps the views' grants", async () => {
     const store = await postgresStore()
