@@ -5,7 +5,7 @@ import { completeEffect, type Effect, type EffectDefinitions } from './effects/e
 import { EvenkeelError } from './errors.js'
 import type { Stream } from './event/stream.js'
 import { checkName } from './names.js'
-import { checkFunctions, checkOptions } from './options.js'
+import { checkFunctions, checkOptions, invalidOption } from './options.js'
 
 export interface App {
   readonly consumers: readonly Consumer[]
@@ -66,8 +66,7 @@ export function defineApp(definition: AppDefinition): App {
 /** The app, with other ways to deliver some of its effects. */
 export function withEffects(app: App, given: EffectDefinitions): App {
   const unknown = Object.keys(given).find((name) => !app.effects.has(name))
-  if (unknown)
-    throw new EvenkeelError('invalid-option', `This app has no effect named ${unknown} to deliver.`)
+  if (unknown) throw invalidOption(`This app has no effect named ${unknown} to deliver.`)
   return { ...app, effects: new Map([...app.effects, ...completeEffects(given)]) }
 }
 

@@ -7,13 +7,12 @@ import { migrateEngine, setUp } from './database/store.js'
 import type { EffectDefinitions } from './effects/effect.js'
 import { wantEffects } from './effects/outbox.js'
 import { Engine } from './engine.js'
-import { EvenkeelError } from './errors.js'
 import { type KafkaOptions, type KafkaSettings, readKafkaOptions } from './kafka/options.js'
 import { prepareClosedLog } from './log/closed-log.js'
 import { preparePostgresqlLog } from './log/postgresql-log.js'
 import type { LogSetting, OpenLog } from './log/setting.js'
 import { defaultLogger, type Logger } from './logger.js'
-import { checkOptions } from './options.js'
+import { checkOptions, invalidOption } from './options.js'
 
 /** One of the three ways to name a store. */
 export type StoreOptions =
@@ -78,9 +77,9 @@ const OPTIONS = [
 /** Opens the store, migrates it, and starts the app's consumers. */
 export async function startEngine(defined: App, options: EngineOptions): Promise<Engine> {
   const { consume = true, upgrade = true, share = true, leaseMs = 10_000, logger = defaultLogger() } = options
-  checkOptions(options, OPTIONS, (problem) => new EvenkeelError('invalid-option', `startEngine ${problem}.`))
+  checkOptions(options, OPTIONS, (problem) => invalidOption(`startEngine ${problem}.`))
   if (!(leaseMs >= 500 && leaseMs <= 3_600_000)) {
-    throw new EvenkeelError('invalid-option', `leaseMs must be from 500 to 3,600,000, found ${leaseMs}.`)
+    throw invalidOption(`leaseMs must be from 500 to 3,600,000, found ${leaseMs}.`)
   }
   const replayOnly = Boolean(options.replayOnly)
   const app = withEffects(defined, options.effects ?? {})
@@ -132,8 +131,5 @@ async function openDatabase({ database, pool, data }: EngineOptions, logger: Log
     if (pool) return borrowPool(pool, logger)
     if (data) return (await import('./database/embedded/embedded.js')).openEmbedded(data, logger)
   }
-  throw new EvenkeelError(
-    'invalid-option',
-    'Give one of database, a PostgreSQL URL; pool, a pg pool; or data, a directory.',
-  )
+  throw invalidOption('Give one of database, a PostgreSQL URL; pool, a pg pool; or data, a directory.')
 }

@@ -1,5 +1,5 @@
 import { hash, timingSafeEqual } from 'node:crypto'
-import { EvenkeelError } from '../engine/errors.js'
+import { invalidOption } from '../engine/options.js'
 import type { Api } from './api.js'
 import { Problem } from './problem.js'
 
@@ -24,10 +24,7 @@ export function isToken(token: unknown): token is string {
 
 export function checkTokens(tokens: readonly string[]): void {
   if (tokens?.length > 0 && tokens.every(isToken)) return
-  throw new EvenkeelError(
-    'invalid-option',
-    'The admin token must be printable ASCII without spaces, and not empty.',
-  )
+  throw invalidOption('The admin token must be printable ASCII without spaces, and not empty.')
 }
 
 /** Of equal length whatever the token, as a constant-time comparison needs. */

@@ -2,6 +2,7 @@ import { debeziumOutbox, defineApp, plainJson } from 'evenkeel'
 import { describe, expect, test } from 'vitest'
 import {
   admin,
+  applied,
   commit,
   createTopic,
   messages,
@@ -29,30 +30,27 @@ describeKafka("A new consumer on a user's own topic", () => {
     )
     return topic
   }
-  async function applied(topic, start, store) {
-    const engine = await readingTopic(topic, { store, consumer: { start } })
-    await caughtUp(engine)
-    const numbers = sorted(await seen(engine))
-    await engine.stop()
-    return numbers
-  }
+  const appliedFrom = async (topic, start, store) =>
+    sorted(await applied(topic, { store, consumer: { start } }))
 
   test('must say where it starts, and says so only once', async () => {
     const [topic, store] = [await history(), await kafkaStore()]
-    await expect(applied(topic, undefined, store)).rejects.toThrow('must say where to start')
-    expect(await applied(topic, 'latest', store)).toEqual([])
+    await expect(appliedFrom(topic, undefined, store)).rejects.toThrow('must say where to start')
+    expect(await appliedFrom(topic, 'latest', store)).toEqual([])
     await produce(topic, [note(5)])
-    expect(await applied(topic, 'latest', store)).toEqual([5])
-    expect(await applied(topic, 'earliest', store)).toEqual([5])
-    expect(await applied(topic, undefined, store)).toEqual([5])
+    expect(await appliedFrom(topic, 'latest', store)).toEqual([5])
+    expect(await appliedFrom(topic, 'earliest', store)).toEqual([5])
+    expect(await appliedFrom(topic, undefined, store)).toEqual([5])
   })
 
   test('can start at the earliest record that is left, or at a time', async () => {
     const topic = await history()
     await admin().deleteRecords({ topics: [{ name: topic, partitions: [{ partition: 0, offset: 1n }] }] })
-    expect(await applied(topic, 'earliest')).toEqual([2, 3, 4])
-    expect(await applied(topic, { time: new Date(now - MINUTE).toISOString() })).toEqual([3])
-    await expect(applied(topic, { time: new Date(now + 600 * MINUTE) })).rejects.toThrow('is still to come')
+    expect(await appliedFrom(topic, 'earliest')).toEqual([2, 3, 4])
+    expect(await appliedFrom(topic, { time: new Date(now - MINUTE).toISOString() })).toEqual([3])
+    await expect(appliedFrom(topic, { time: new Date(now + 600 * MINUTE) })).rejects.toThrow(
+      'is still to come',
+    )
   })
 
   test('at the latest, still gets a transaction that was open', async () => {
@@ -67,11 +65,11 @@ describeKafka("A new consumer on a user's own topic", () => {
   test("at a group's offsets, reads all of a partition that has none, and refuses a group that has none at all", async () => {
     const topic = await history()
     const group = `old-${topic}`
-    await expect(applied(topic, { group })).rejects.toThrow('it has no offsets for the topic')
+    await expect(appliedFrom(topic, { group })).rejects.toThrow('it has no offsets for the topic')
     await commit(group, topic, 4)
-    await expect(applied(topic, { group })).rejects.toThrow('is past the end, 3')
+    await expect(appliedFrom(topic, { group })).rejects.toThrow('is past the end, 3')
     await commit(group, topic, 2)
-    expect(await applied(topic, { group })).toEqual([3, 4])
+    expect(await appliedFrom(topic, { group })).toEqual([3, 4])
   })
 
   test("follows a group's offsets until it has applied something itself", async () => {
@@ -80,10 +78,10 @@ describeKafka("A new consumer on a user's own topic", () => {
     await commit(group, topic, 1)
     await migrate(topic, { store, consumer: { start: { group } } })
     await commit(group, topic, 2)
-    expect(await applied(topic, { group }, store)).toEqual([3, 4])
+    expect(await appliedFrom(topic, { group }, store)).toEqual([3, 4])
     await produce(topic, [note(5)])
     await commit(group, topic, 4)
-    expect(await applied(topic, { group }, store)).toEqual([3, 4, 5])
+    expect(await appliedFrom(topic, { group }, store)).toEqual([3, 4, 5])
   })
 
   test('reads plain JSON in order and once, and keeps what its decoder cannot read', async () => {

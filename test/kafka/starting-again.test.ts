@@ -1,23 +1,14 @@
 import { Consumer } from '@platformatic/kafka'
 import { plainJson } from 'evenkeel'
 import { expect, onTestFinished, test } from 'vitest'
-import { admin, commit, createTopic, migrate, produce, readingTopic } from '../support/kafka.js'
-import { caughtUp, note, range, seen, someNotes } from '../support/notes-app.mjs'
+import { admin, applied, commit, createTopic, migrate, produce, readingTopic } from '../support/kafka.js'
+import { note, range, seen, someNotes } from '../support/notes-app.mjs'
 import { backUp, describeKafka, kafkaAddress, kafkaStore } from '../support/stores.js'
 
 /** A topic, a store that reads it, and the name of the group that read it before. */
 async function scene(options) {
   const [topic, store] = [await createTopic(options), await kafkaStore()]
   return { topic, store, group: `old-${topic}` }
-}
-
-/** Runs an engine until it has caught up, and gives all that its store has applied. */
-async function applied(topic, options) {
-  const engine = await readingTopic(topic, options)
-  await caughtUp(engine)
-  const numbers = await seen(engine)
-  await engine.stop()
-  return numbers
 }
 
 describeKafka('A store that is restored from before its first record begins where it did', () => {

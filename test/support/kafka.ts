@@ -5,7 +5,7 @@ import { randomUUID } from 'node:crypto'
 import { Admin, Producer } from '@platformatic/kafka'
 import { expect, onTestFinished } from 'vitest'
 import '#dist/engine/kafka/client'
-import { notesApp, notesStream } from './notes-app.mjs'
+import { caughtUp, notesApp, notesStream, seen } from './notes-app.mjs'
 import { kafkaAddress, kafkaStore, start } from './stores.js'
 
 export const lacksKcat = spawnSync('kcat', ['-V']).status !== 0 && !process.env.TEST_REQUIRE_PROGRAMS
@@ -116,6 +116,15 @@ export async function readingTopic(topic, { stream, consumer, after, engine, sto
     ...consumer,
   })
   return start(app, { ...(store ?? (await kafkaStore())), ...engine })
+}
+
+/** Runs an engine until it has caught up, and gives all that its store has applied. */
+export async function applied(topic, options) {
+  const engine = await readingTopic(topic, options)
+  await caughtUp(engine)
+  const numbers = await seen(engine)
+  await engine.stop()
+  return numbers
 }
 
 /** Opens that engine's store and closes it, as `evenkeel migrate` does. */

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import pg from 'pg'
 import { EvenkeelError, messageOf } from '../errors.js'
 import type { Logger } from '../logger.js'
+import { invalidOption } from '../options.js'
 import { type Database, onlyRow } from './database.js'
 import { SharedHints } from './hints.js'
 import { createPool } from './pool.js'
@@ -47,15 +48,14 @@ function checkUrl(url: string): void {
     if (!/^postgres(ql)?:\/\//.test(url)) throw new TypeError('another scheme')
     new pg.Client({ connectionString: url })
   } catch (cause) {
-    throw new EvenkeelError(
-      'invalid-option',
+    throw invalidOption(
       `The database URL cannot be used (${messageOf(cause)}). Expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded.`,
     )
   }
 }
 
 function unsuitablePool(): EvenkeelError {
-  return new EvenkeelError('invalid-option', 'pool must be a Pool of the pg package, 8.23 or later.')
+  return invalidOption('pool must be a Pool of the pg package, 8.23 or later.')
 }
 
 async function checkServer(pool: pg.Pool, address: string, logger: Logger): Promise<void> {

@@ -1,7 +1,7 @@
 import { Socket } from 'node:net'
-import { EvenkeelError, messageOf } from '../errors.js'
+import { messageOf } from '../errors.js'
 import { quote } from '../event/text.js'
-import { checkOptions } from '../options.js'
+import { checkOptions, invalidOption } from '../options.js'
 import { isLoopback } from '../urls.js'
 import { DeliveryError, EFFECT_OPTIONS, type EffectDefinition, type EffectOptions } from './effect.js'
 
@@ -23,7 +23,7 @@ export interface Email {
 
 /** An effect that sends its payload over SMTP. Every try has the same `Message-ID`. */
 export function email(options: EmailOptions): EffectDefinition<Email> {
-  const invalid = (problem: string) => new EvenkeelError('invalid-option', `Email ${problem}.`)
+  const invalid = (problem: string) => invalidOption(`Email ${problem}.`)
   checkOptions(options, ['url', 'from', ...EFFECT_OPTIONS], invalid)
   const { url, from, ...trying } = options
   const server = URL.parse(url)

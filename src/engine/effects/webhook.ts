@@ -1,6 +1,5 @@
 import { Webhook } from 'standardwebhooks'
-import { EvenkeelError } from '../errors.js'
-import { checkOptions } from '../options.js'
+import { checkOptions, invalidOption } from '../options.js'
 import { parseHttpUrl } from '../urls.js'
 import { version } from '../version.js'
 import { retryAfterMs } from './backoff.js'
@@ -17,7 +16,7 @@ const GONE = 410
 
 /** An effect that posts its payload as JSON, signed as Standard Webhooks says. No error shows the URL, which may be a secret. */
 export function webhook(options: WebhookOptions): EffectDefinition<unknown> {
-  const invalid = (problem: string) => new EvenkeelError('invalid-option', `A webhook ${problem}.`)
+  const invalid = (problem: string) => invalidOption(`A webhook ${problem}.`)
   checkOptions(options, ['url', 'secret', 'headers', ...EFFECT_OPTIONS], invalid)
   const { url, secret, headers, ...trying } = options
   const target = parseHttpUrl(url)

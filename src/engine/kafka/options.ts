@@ -1,8 +1,7 @@
 import type { ConnectionOptions } from 'node:tls'
-import { EvenkeelError } from '../errors.js'
 import { quote } from '../event/text.js'
 import { isTopicName } from '../names.js'
-import { checkOptions, type Invalid } from '../options.js'
+import { checkOptions, type Invalid, invalidOption } from '../options.js'
 
 export const SASL_MECHANISMS = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'] as const
 
@@ -29,7 +28,7 @@ export interface KafkaSettings {
   prefix: string
 }
 
-const invalid: Invalid = (problem) => new EvenkeelError('invalid-option', `Kafka ${problem}.`)
+const invalid: Invalid = (problem) => invalidOption(`Kafka ${problem}.`)
 
 export function readKafkaOptions(given: string | KafkaOptions): KafkaSettings {
   const options = typeof given === 'string' ? { brokers: given } : given

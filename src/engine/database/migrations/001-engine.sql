@@ -303,7 +303,7 @@ create index on evenkeel.effects (lane, number) where lane is not null and state
 create index on evenkeel.effects (consumer_id, name, since_micros) where state in ('pending', 'sending') and key is not null;
 create index on evenkeel.effects (consumer_id, alert_micros) where alert_micros is not null;
 
--- By `>=`, which only the index above can serve. With `=` and one hot key, the planner would walk the primary key.
+-- By `>=`, which only the index of lanes can serve. With `=` and one hot key, the planner would walk the primary key.
 create function evenkeel.first_in_lane(wanted uuid) returns table (number bigint) language sql stable as $$
   select number from (
     select * from evenkeel.effects where state <> 'cancelled' and lane >= wanted order by lane, number limit 1
