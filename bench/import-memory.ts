@@ -6,9 +6,10 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { promisify } from 'node:util'
+import { seeded } from '#dist/demo/seeded'
 import { createDatabase, query } from '../scripts/postgres.js'
 import { onPostgres, sizes } from './figures.js'
-import { BRANCHES, seeded } from './workload.js'
+import { BRANCHES } from './workload.js'
 
 const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))'
 

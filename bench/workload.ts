@@ -1,3 +1,5 @@
+import { seeded } from '#dist/demo/seeded'
+
 export const BRANCHES = 1200
 const SKUS = 1000
 const SKUS_A_BRANCH = 50
@@ -11,13 +13,9 @@ export interface Workload {
   levels: Map<string, number>
 }
 
-/** A generator of numbers from 0 up to 1 that gives the same ones for the same seed. */
-export function seeded(seed: number): () => number {
-  let state = seed
-  return () => {
-    state = (state * 48_271) % 2_147_483_647
-    return state / 2_147_483_647
-  }
+/** One of the SKUs that a branch carries. */
+export function skuAt(branchNumber: number, random: () => number): string {
+  return `SKU-${(branchNumber * 7 + Math.floor(random() * SKUS_A_BRANCH) * (SKUS / SKUS_A_BRANCH)) % SKUS}`
 }
 
 /** A day's sales across the chain, spread evenly over the keys, with repeats and late events. */
@@ -35,7 +33,7 @@ export function chainSales(count: number, seed: number): Workload {
     }
     const branchNumber = below(BRANCHES)
     const branch = `B${branchNumber}`
-    const key = `SKU-${(branchNumber * 7 + below(SKUS_A_BRANCH) * (SKUS / SKUS_A_BRANCH)) % SKUS}`
+    const key = skuAt(branchNumber, random)
     const delta = random() < 0.1 ? 24 : -1 - below(3)
     const timeMs = dayStartMs + (index / count) * 24 * 3600_000 - (random() < LATE ? below(6 * 3600_000) : 0)
     const event = {

@@ -2,21 +2,21 @@ import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { App } from 'evenkeel'
-import type { Routes } from 'evenkeel/server'
+import type { ServerOptions } from 'evenkeel/server'
 import { messageOf } from '../engine/errors.js'
-import { retailApp, retailRoutes } from '../retail/app.js'
+import { defineRetailApp, retailApi } from '../retail/app.js'
 import { CommandError } from './failure.js'
+import type { Place } from './options.js'
 
-export interface Served {
+export interface Served extends Pick<ServerOptions, 'routes' | 'access'> {
   app: App
-  routes?: Routes
 }
 
 type Exports = Partial<Served> & { default?: App }
 
-/** The app that a file exports by default, with its `routes` if it exports any. Without a file, the retail app. */
-export async function loadApp(file: string | undefined): Promise<Served> {
-  if (file === undefined) return { app: retailApp, routes: retailRoutes }
+/** The app that a file exports by default, with any `routes` and `access`. Without a file, the retail app. */
+export async function loadApp({ app: file, silentAfterHours }: Place): Promise<Served> {
+  if (file === undefined) return { app: defineRetailApp({ silentAfterHours }), ...retailApi }
   // An empty variable must not quietly mean the retail app.
   if (file === '') throw new CommandError('--app (or EVENKEEL_APP) is empty.')
   const path = resolve(file)
@@ -32,12 +32,14 @@ export async function loadApp(file: string | undefined): Promise<Served> {
     throw new CommandError(`The app ${path} cannot be loaded: ${(!code && stack) || messageOf(error)}${hint}`)
   })
   // TypeScript that is compiled to CommonJS has its exports one level down.
-  const { default: app, routes } = Object(exported.default).__esModule
-    ? (exported.default as Exports)
-    : exported
+  const {
+    default: app,
+    routes,
+    access,
+  } = Object(exported.default).__esModule ? (exported.default as Exports) : exported
   if (!(app?.streamOfType instanceof Map))
     throw new CommandError(`${path} must end with: export default defineApp({ consumers: [...] })`)
   if (routes !== undefined && typeof routes !== 'function')
     throw new CommandError(`The routes that ${path} exports must be a function: (api, engine) => { ... }`)
-  return { app, routes }
+  return { app, routes, access }
 }

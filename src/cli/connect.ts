@@ -1,10 +1,11 @@
 import type { Engine, EngineOptions } from 'evenkeel'
 import { createServer } from 'evenkeel/server'
+import { overNetwork } from '../client/transport.js'
 import { hasCode } from '../engine/errors.js'
 import { isLoopback, parseHttpUrl } from '../engine/urls.js'
 import { isToken } from '../server/auth.js'
 import { loadApp } from './app-file.js'
-import { Client, overNetwork } from './client.js'
+import { Client } from './client.js'
 import { newToken, readAnnouncement, readToken } from './data-files.js'
 import { CommandError } from './failure.js'
 import type { Place } from './options.js'
@@ -21,7 +22,7 @@ export async function withClient<T>(
 ): Promise<T> {
   if (place.url) return use(remoteClient(place.url, place))
 
-  const { app, routes } = await loadApp(place.app)
+  const { app, ...served } = await loadApp(place)
   const logger = stderrLogger('warn')
   let engine: Engine
   try {
@@ -40,7 +41,7 @@ export async function withClient<T>(
   }
   try {
     const token = newToken()
-    const server = await createServer(engine, { tokens: [token], routes, logger })
+    const server = await createServer(engine, { tokens: [token], ...served, logger })
     const client = new Client(async (request) => {
       const { statusCode, body } = await server.inject(request)
       return { status: statusCode, body }
@@ -58,6 +59,7 @@ function remoteClient(url: string, { token, data }: Place): Client {
   }
   // This machine's token is never sent to another.
   const chosen = token ?? (isLoopback(parsed) ? readToken(data) : undefined)
-  if (!isToken(chosen)) throw new CommandError(`Set EVENKEEL_TOKEN to the admin token of ${url}.`)
+  if (!isToken(chosen))
+    throw new CommandError(`Set EVENKEEL_TOKEN to the admin token of ${url}, or to one of its keys.`)
   return new Client(overNetwork(url), chosen)
 }

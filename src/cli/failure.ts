@@ -1,5 +1,6 @@
 import { EvenkeelError } from 'evenkeel'
 import pg from 'pg'
+import { ApiError } from '../client/transport.js'
 import { ImportError } from '../retail/import/options.js'
 
 /** A failure whose message is all that the user needs. */
@@ -9,7 +10,10 @@ export class CommandError extends Error {}
 export function explain(error: unknown): string {
   if (!(error instanceof Error)) return `error: ${error}`
   if (error instanceof pg.DatabaseError) return `error: The database says: ${error.message}.`
+  if (error instanceof ApiError && error.status === 401)
+    return `error: ${error.message} Set EVENKEEL_TOKEN to the server's admin token, or to a key.`
   const expected =
-    [CommandError, EvenkeelError, ImportError].some((type) => error instanceof type) || 'syscall' in error
+    [ApiError, CommandError, EvenkeelError, ImportError].some((type) => error instanceof type) ||
+    'syscall' in error
   return `error: ${expected ? error.message : error.stack}`
 }

@@ -2,12 +2,15 @@
 import { Command } from 'commander'
 import { version } from 'evenkeel'
 import { auditCommand } from './commands/audit.js'
+import { demoCommand } from './commands/demo.js'
 import { effectsCommand } from './commands/effects.js'
 import { importCommand } from './commands/import.js'
+import { keysCommand } from './commands/keys.js'
 import { lossesCommand } from './commands/losses.js'
 import { migrateCommand } from './commands/migrate.js'
 import { parkedCommand } from './commands/parked.js'
 import { replayCommand } from './commands/replay.js'
+import { sendCommand } from './commands/send.js'
 import { serveCommand } from './commands/serve.js'
 import { statusCommand } from './commands/status.js'
 import { stockCommand } from './commands/stock.js'
@@ -24,7 +27,9 @@ const program = new Command('evenkeel')
 for (const command of [
   serveCommand,
   importCommand,
+  sendCommand,
   stockCommand,
+  keysCommand,
   statusCommand,
   parkedCommand,
   effectsCommand,
@@ -32,6 +37,7 @@ for (const command of [
   auditCommand,
   lossesCommand,
   migrateCommand,
+  demoCommand,
 ]) {
   program.addCommand(command)
 }

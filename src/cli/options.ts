@@ -17,12 +17,21 @@ export interface Place {
   token?: string
   /** The file of a user's app, in place of the retail one. */
   app?: string
+  silentAfterHours?: number
 }
 
 export const tokenOption = () =>
-  new Option('--token <token>', 'admin token; the variable keeps it out of process lists')
+  new Option('--token <token>', 'admin token, or a key; the variable keeps it out of process lists')
 export const appOption = () =>
   new Option('--app <file>', 'a module that exports your own app, in place of the stock service')
+export const silentAfterOption = () =>
+  new Option(
+    '--silent-after <hours>',
+    'alert when a branch has sent nothing for this long (default: 24)',
+  ).argParser((text) => {
+    if (Number(text) > 0 && Number(text) <= 8760) return Number(text)
+    throw new InvalidArgumentError('Expected a number of hours, above 0 and up to 8760.')
+  })
 export const jsonOption = () => new Option('--json', 'print JSON')
 
 /** The options that name a store and its log. */
@@ -101,6 +110,7 @@ export function placeOf(command: Command): Place {
     url: chosen === 'url' ? options.url : undefined,
     token: options.token,
     app: options.app,
+    silentAfterHours: command.getOptionValue('silentAfter'),
   }
 }
 

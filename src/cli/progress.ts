@@ -54,6 +54,11 @@ export function importProgress(): Progress<OnProgress> {
   }
 }
 
+export function demoProgress(): Progress<(sent: number, total: number) => void> {
+  const { update, clear } = progressBar('{detail}')
+  return { update: (sent, total) => update('Trading', sent, total, `${number(sent)} events sent`), clear }
+}
+
 export function replayProgress(): Progress<(replay: Replay) => void> {
   const { update, clear } = progressBar('{detail}')
   return {

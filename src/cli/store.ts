@@ -3,7 +3,7 @@ import { destination, type Logger, pino } from 'pino'
 import { withdrawAnnouncement } from './data-files.js'
 import type { Place } from './options.js'
 
-export function stderrLogger(level: 'info' | 'warn'): Logger {
+export function stderrLogger(level: 'info' | 'warn' | 'fatal'): Logger {
   return pino({ level, timestamp: pino.stdTimeFunctions.isoTime }, destination({ dest: 2, sync: true }))
 }
 

@@ -57,6 +57,6 @@ function sample(name: string): string {
   return shellWord(relative('.', fileURLToPath(new URL(`../../examples/${name}`, import.meta.url))))
 }
 
-function shellWord(text: string): string {
+export function shellWord(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`
 }

@@ -1,7 +1,10 @@
+import { AccessKeys } from './access/access-keys.js'
+import { Owners } from './access/owners.js'
 import { watchConditions } from './alerts/conditions.js'
 import type { App } from './app.js'
 import { type Audit, audit } from './audit.js'
 import type { Consumer } from './consumer/consumer.js'
+import { type FollowedBatch, findMark, follow, type Mark } from './consumer/following.js'
 import { type JournalBatch, readJournal } from './consumer/journal.js'
 import { findConsumer } from './consumer/registration.js'
 import { listSetAside, type SetAsideKind, type SetAsideRecord } from './consumer/set-aside.js'
@@ -14,7 +17,7 @@ import { EvenkeelError } from './errors.js'
 import type { CloudEvent } from './event/cloud-event.js'
 import type { EventIdentity } from './event/envelope.js'
 import { caughtUp } from './intake/catching-up.js'
-import { Intake } from './intake/intake.js'
+import { Intake, type PublishOptions } from './intake/intake.js'
 import { Progress, type WaitOptions } from './intake/progress.js'
 import type { EventResult } from './intake/result.js'
 import { onlyReplays } from './log/closed-log.js'
@@ -52,6 +55,10 @@ export class Engine {
   readonly effects: Effects
   /** Rebuilding a consumer's tables from its journal. */
   readonly replays: Replays
+  /** The keys that let callers in over HTTP, beside the admin. */
+  readonly accessKeys: AccessKeys
+  /** Whose each key of a stream is. */
+  readonly owners: Owners
 
   readonly #parts: EngineParts
   readonly #store: Store
@@ -91,6 +98,8 @@ export class Engine {
     this.parked = new Parking(this.#store, consumers, this.#progress, call)
     this.losses = new Losses(this.#store, consumers, call)
     this.effects = new Effects(this.#store, call)
+    this.accessKeys = new AccessKeys(this.#store, call)
+    this.owners = new Owners(this.#store, call)
     this.replays = new Replays({
       store: this.#store,
       consumers,
@@ -120,7 +129,7 @@ export class Engine {
    * Checks all of the events, stores them durably, and returns a result for each: `queued`, or with
    * `waitMs` its outcome if it is settled by then. Publishing an event again is always safe.
    */
-  publish(events: Iterable<CloudEvent | string>, options: WaitOptions = {}): Promise<EventResult[]> {
+  publish(events: Iterable<CloudEvent | string>, options: PublishOptions = {}): Promise<EventResult[]> {
     return this.#call(() => this.#intake.publish(events, options))
   }
 
@@ -169,10 +178,24 @@ export class Engine {
   ): Promise<JournalBatch[]> {
     const { after = 0, limit = 20, key } = page
     return this.#call(() =>
-      this.#store.transaction((sql) =>
-        readJournal(sql, findConsumer(this.#parts.consumers, consumer).id, { after, limit, key }),
-      ),
+      this.#store.transaction((sql) => readJournal(sql, this.#idOf(consumer), { after, limit, key })),
     )
+  }
+
+  /** The end of a consumer's journal. */
+  mark(consumer: Consumer): Promise<Mark>
+  /** The mark that has this id. Undefined if it is of another store, or from before a promotion, or was lost in a restore. */
+  mark(consumer: Consumer, id: string | undefined): Promise<Mark | undefined>
+  mark(consumer: Consumer, id?: string): Promise<Mark | undefined> {
+    return this.#call(() => this.#store.transaction((sql) => findMark(sql, this.#idOf(consumer), id)))
+  }
+
+  /**
+   * The next batches after a mark, whichever process applied them. With `waitMs` it waits for some.
+   * Undefined if the mark holds no more, since any row may then have changed without an event.
+   */
+  follow(consumer: Consumer, after: Mark, wait: WaitOptions = {}): Promise<FollowedBatch[] | undefined> {
+    return this.#call(() => follow(this.#store, this.#progress, this.#idOf(consumer), after, wait))
   }
 
   /** A page of the records of one kind that are kept and not applied, oldest first. */
@@ -211,6 +234,10 @@ export class Engine {
       await this.#parts.database.close()
     })()
     return this.#stopping
+  }
+
+  #idOf(consumer: Consumer): number {
+    return findConsumer(this.#parts.consumers, consumer).id
   }
 
   #stopWorkers(): Promise<unknown> {

@@ -30,6 +30,7 @@ export type ErrorCode =
   | 'no-loss'
   | 'wrong-action'
   | 'unknown-replay'
+  | 'unknown-key'
   | 'replay-failed'
   | 'no-intake'
   | 'engine-stopped'

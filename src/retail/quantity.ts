@@ -28,12 +28,14 @@ export function parseQuantity(input: string | number): Quantity {
 
 /** Reads a decimal that is known to be well formed. A level, being a sum, may pass the limit of one quantity. */
 export function fromDecimal(text: string): Quantity {
+  if (text === '0') return 0n
   const [whole, fraction = ''] = text.split('.')
   return BigInt(`${whole}${fraction.slice(0, PLACES).padEnd(PLACES, '0')}`)
 }
 
 /** The decimal form, without trailing zeros. */
 export function formatQuantity(quantity: Quantity): string {
+  if (quantity === 0n) return '0'
   const digits = String(quantity < 0n ? -quantity : quantity).padStart(PLACES + 1, '0')
   const fraction = digits.slice(-PLACES).replace(/0+$/, '')
   return `${quantity < 0n ? '-' : ''}${digits.slice(0, -PLACES)}${fraction && `.${fraction}`}`
@@ -45,3 +47,7 @@ export const quantity = z
   })
   .transform(checkedBy(parseQuantity))
   .describe('An exact decimal under 10^12, with up to 6 places.')
+
+export const positive = quantity.refine((given) => given > 0n, 'must be above zero')
+
+export const amount = quantity.refine((given) => given >= 0n, 'cannot be below zero')

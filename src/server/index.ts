@@ -1,4 +1,6 @@
+export { type Access, type Caller, forbidden, forbiddenEvent, SCOPE_ATTRIBUTE } from './access.js'
 export type { Api, Routes } from './api.js'
+export type { EventStream, StreamEvent } from './event-streams.js'
 export { optional, type Page, pageOf, pageQuery, toPage } from './paging.js'
 export { Problem } from './problem.js'
 export { createServer, type ServerOptions } from './server.js'

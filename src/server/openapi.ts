@@ -59,37 +59,39 @@ export async function describeApi(server: Api, app: App): Promise<void> {
 function eventsBody(app: App): object {
   const one = {
     oneOf: app.streams.flatMap((stream) =>
-      Object.entries(stream.events).map(([type, schema]) => ({
-        title: type,
-        description: stream.upcasters
-          .get(type)
-          ?.map(({ from, note }) => `From dataversion ${from} to ${from + 1}: ${note}`)
-          .join('\n\n'),
-        type: 'object',
-        required: [
-          'specversion',
-          'id',
-          'source',
-          'type',
-          'subject',
-          ...(stream.requireTime.includes(type) ? ['time'] : []),
-          ...(stream.ordering === 'version' ? ['aggregateversion'] : []),
-        ],
-        properties: {
-          specversion: { const: '1.0' },
-          id: text,
-          source: text,
-          type: { const: type },
-          subject: text,
-          time: { ...text, format: 'date-time' },
-          ...(stream.ordering === 'version' && { aggregateversion: whole, aggregateepoch: whole }),
-          dataversion: {
-            ...whole,
-            description: `\`data\` is shown as of version ${(stream.upcasters.get(type)?.length ?? 0) + 1}. Default 1.`,
+      Object.entries(stream.events)
+        .filter(([type]) => !stream.internal.includes(type))
+        .map(([type, schema]) => ({
+          title: type,
+          description: stream.upcasters
+            .get(type)
+            ?.map(({ from, note }) => `From dataversion ${from} to ${from + 1}: ${note}`)
+            .join('\n\n'),
+          type: 'object',
+          required: [
+            'specversion',
+            'id',
+            'source',
+            'type',
+            'subject',
+            ...(stream.requireTime.includes(type) ? ['time'] : []),
+            ...(stream.ordering === 'version' ? ['aggregateversion'] : []),
+          ],
+          properties: {
+            specversion: { const: '1.0' },
+            id: text,
+            source: text,
+            type: { const: type },
+            subject: text,
+            time: { ...text, format: 'date-time' },
+            ...(stream.ordering === 'version' && { aggregateversion: whole, aggregateepoch: whole }),
+            dataversion: {
+              ...whole,
+              description: `\`data\` is shown as of version ${(stream.upcasters.get(type)?.length ?? 0) + 1}. Default 1.`,
+            },
+            data: jsonSchemaOf(schema),
           },
-          data: jsonSchemaOf(schema),
-        },
-      })),
+        })),
     ),
   }
   const many = { type: 'array', items: one }

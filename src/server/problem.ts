@@ -24,6 +24,7 @@ const STATUS_OF: Partial<Record<ErrorCode, number>> = {
   'not-parked': 404,
   'no-loss': 404,
   'unknown-replay': 404,
+  'unknown-key': 404,
   'wrong-action': 409,
   'replay-failed': 409,
   'migration-failed': 409,

@@ -4,14 +4,17 @@ import type { Engine } from '../engine/engine.js'
 import { parseJson } from '../engine/event/json.js'
 import { limits } from '../engine/event/limits.js'
 import { defaultLogger } from '../engine/logger.js'
+import type { Access } from './access.js'
 import type { Api, Routes } from './api.js'
-import { checkTokens, requireToken } from './auth.js'
+import { checkTokens, identifier, requireToken } from './auth.js'
+import { offerEventStreams } from './event-streams.js'
 import { describeApi } from './openapi.js'
 import { shedOverload } from './overload.js'
 import { Problem, sendProblem } from './problem.js'
 import { effectRoutes } from './routes/effects.js'
 import { eventRoutes } from './routes/events.js'
 import { healthRoutes } from './routes/health.js'
+import { keyRoutes } from './routes/keys.js'
 import { lossRoutes } from './routes/losses.js'
 import { parkedRoutes } from './routes/parked.js'
 import { replayRoutes } from './routes/replays.js'
@@ -21,9 +24,11 @@ import { closeGracefully } from './shutdown.js'
 import { Waits } from './waits.js'
 
 export interface ServerOptions {
-  /** The bearer tokens that open `/v1`. */
+  /** The admin's bearer tokens, which open all of `/v1`. */
   tokens: readonly string[]
   routes?: Routes
+  /** What a key with a scope may send. Without it, the only other keys are read-only ones. */
+  access?: Access
   /** False turns events away, for a process that only runs consumers. */
   intake?: boolean
   /** A pino logger. Default: warnings and errors on standard error. */
@@ -33,7 +38,7 @@ export interface ServerOptions {
 /** The HTTP API of an engine. Call `listen` on it; to shut down, `close` it and then stop the engine. */
 export async function createServer(
   engine: Engine,
-  { tokens, routes, intake = true, logger = defaultLogger() }: ServerOptions,
+  { tokens, routes, access, intake = true, logger = defaultLogger() }: ServerOptions,
 ): Promise<Api> {
   checkTokens(tokens)
   const server: Api = fastify({
@@ -65,15 +70,18 @@ export async function createServer(
 
   await server.register(
     async (api: Api) => {
-      requireToken(api, tokens)
+      const identify = identifier(engine, tokens)
+      requireToken(api, identify)
       shedOverload(api)
-      await api.register(async (events: Api) => eventRoutes(events, engine, waits, intake))
+      offerEventStreams(api, identify)
+      await api.register(async (events: Api) => eventRoutes(events, engine, waits, { intake, access }))
       await api.register(async (decisions: Api) => {
         takeAnyBodyAsJson(decisions)
         parkedRoutes(decisions, engine, waits)
         lossRoutes(decisions, engine)
         effectRoutes(decisions, engine)
         replayRoutes(decisions, engine, waits)
+        keyRoutes(decisions, engine, access)
       })
       statusRoutes(api, engine, waits)
       setAsideRoutes(api, engine)

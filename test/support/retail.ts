@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { startEngine } from 'evenkeel'
 import { createServer } from 'evenkeel/server'
 import { afterAll, beforeAll } from 'vitest'
-import { retailApp, retailRoutes } from '#dist/retail/app'
+import { retailApi, retailApp } from '#dist/retail/app'
 import { httpClient, TOKEN } from './processes.js'
 import { silent } from './stores.js'
 
@@ -13,7 +13,7 @@ export function stockService(newStore) {
   const service = {}
   beforeAll(async () => {
     const engine = await startEngine(retailApp, { ...(await newStore()), logger: silent })
-    const server = await createServer(engine, { tokens: [TOKEN], routes: retailRoutes, logger: silent })
+    const server = await createServer(engine, { tokens: [TOKEN], ...retailApi, logger: silent })
     const url = await server.listen({ host: '127.0.0.1', port: 0 })
     Object.assign(service, { engine, server, url, ...httpClient(url) })
   })

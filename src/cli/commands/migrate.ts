@@ -26,7 +26,7 @@ export const migrateCommand = withStoreOptions(new EvenkeelCommand('migrate'))
       command: Command,
     ) => {
       const place = placeOf(command)
-      const { app } = await loadApp(place.app)
+      const { app } = await loadApp(place)
       const engine = await openStore(app, place, {
         upgrade: true,
         share: true,

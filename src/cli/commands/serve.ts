@@ -1,12 +1,21 @@
-import type { AddressInfo } from 'node:net'
-import { type Command, InvalidArgumentError, Option } from 'commander'
+import { once } from 'node:events'
+import { type Command, Option } from 'commander'
 import { type Api, createServer } from 'evenkeel/server'
 import { loadApp } from '../app-file.js'
 import { announce, ensureToken, newToken, secretPath, withdrawAnnouncement } from '../data-files.js'
 import { type EffectFlags, effectsOf, withEffectOptions } from '../effect-options.js'
 import { CommandError } from '../failure.js'
-import { appOption, EvenkeelCommand, placeOf, tokenOption, withStoreOptions } from '../options.js'
+import { listen, parseHost, parsePort } from '../listen.js'
+import {
+  appOption,
+  EvenkeelCommand,
+  placeOf,
+  silentAfterOption,
+  tokenOption,
+  withStoreOptions,
+} from '../options.js'
 import { print } from '../output.js'
+import { onSignal } from '../signals.js'
 import { openStore, stderrLogger } from '../store.js'
 import { ROLES, type Role, welcome } from '../welcome.js'
 
@@ -23,6 +32,7 @@ export const serveCommand = withEffectOptions(withStoreOptions(new EvenkeelComma
       .default('all'),
   )
   .option('--replay-only', 'take no events, run no consumer and send no effect, as on a copy of production')
+  .addOption(silentAfterOption())
   .addOption(appOption())
   .addOption(tokenOption())
   .action(serve)
@@ -39,7 +49,7 @@ async function serve({ host, port, replayOnly, ...options }: Options, command: C
   const place = placeOf(command)
   if (role === 'http' && !place.database)
     throw new CommandError('--role http needs --database: no worker could open an embedded store beside it.')
-  const { app, routes } = await loadApp(place.app)
+  const { app, ...served } = await loadApp(place)
   const logger = stderrLogger('info')
   const effects = replayOnly ? {} : effectsOf(options, place.data)
   // A forgotten --app must not set the stock service to work on a user's streams.
@@ -50,16 +60,13 @@ async function serve({ host, port, replayOnly, ...options }: Options, command: C
     replayOnly,
     logger,
   })
-  // `on`, not `once`: under npm, one Ctrl-C arrives twice.
-  const signalled = new Promise<undefined>((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => resolve(undefined))
-  })
+  const signalled = once(onSignal(), 'abort').then(() => undefined)
 
   let server: Api | undefined
   try {
     const localToken = newToken()
     const tokens = [place.token ?? ensureToken(place.data), localToken]
-    server = await createServer(engine, { tokens, routes, intake: role !== 'worker', logger })
+    server = await createServer(engine, { tokens, ...served, intake: role !== 'worker', logger })
     const url = await listen(server, host, port)
     if (!place.database) announce(place.data, { url, token: localToken })
     if (role !== 'http') await engine.consume()
@@ -80,29 +87,4 @@ async function serve({ host, port, replayOnly, ...options }: Options, command: C
     await server?.close()
     await engine.stop()
   }
-}
-
-/** Returns the URL at which this machine reaches the server. */
-async function listen(server: Api, host: string, port: number): Promise<string> {
-  await server.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
-    throw new CommandError(
-      error.code === 'EADDRINUSE'
-        ? `Port ${port} on ${host} is in use. Stop what listens there, or choose another with --port.`
-        : `Cannot listen on ${host}, port ${port}: ${error.message}. Check --host and --port.`,
-    )
-  })
-  const bound = server.server.address() as AddressInfo
-  const address = { '0.0.0.0': '127.0.0.1', '::': '::1' }[bound.address] ?? bound.address
-  return `http://${bound.family === 'IPv6' ? `[${address}]` : address}:${bound.port}`
-}
-
-function parsePort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text)
-  throw new InvalidArgumentError('Expected a number from 0 to 65535.')
-}
-
-/** To Node, no host means every interface. */
-function parseHost(text: string): string {
-  if (text.trim() !== '') return text
-  throw new InvalidArgumentError('Expected an address, such as 127.0.0.1.')
 }

@@ -1,15 +1,15 @@
 import type { Command } from 'commander'
 import { quote, type Status } from 'evenkeel'
 import { withClient } from '../connect.js'
-import { appCommand, existingPlaceOf } from '../options.js'
+import { appCommand, existingPlaceOf, silentAfterOption } from '../options.js'
 import { number, plain, print, printJson, table } from '../output.js'
 
-export const statusCommand = appCommand('status', 'show lag, alerts and counts').action(
-  async ({ json }: { json?: boolean }, command: Command) => {
+export const statusCommand = appCommand('status', 'show lag, alerts and counts')
+  .addOption(silentAfterOption())
+  .action(async ({ json }: { json?: boolean }, command: Command) => {
     const status = await withClient(existingPlaceOf(command), (client) => client.status())
     await (json ? printJson(status) : print(describe(status)))
-  },
-)
+  })
 
 function describe({ store, log, lag, parked, alerts, hotKeys, consumers, effects }: Status): string {
   const counts = consumers.map(

@@ -1,8 +1,9 @@
 import type { Command } from 'commander'
 import { stringify } from 'csv-stringify/sync'
 import type { Engine } from 'evenkeel'
+import { ApiError } from '../../client/transport.js'
 import type { StockLevel } from '../../retail/stock/levels.js'
-import { ApiError, type Client } from '../client.js'
+import type { Client } from '../client.js'
 import { withClient } from '../connect.js'
 import { EvenkeelCommand, existingPlaceOf, notEmpty, withClientOptions } from '../options.js'
 import { asJson, asTable, type Format, number, printPages } from '../output.js'
@@ -11,6 +12,7 @@ interface Options {
   sku?: string
   branch?: string
   asOf?: string
+  zone?: string
   negative?: boolean
   csv?: boolean
   json?: boolean
@@ -23,23 +25,30 @@ export const stockCommand = withClientOptions(
     .description('list stock levels')
     .option('--sku <code>', 'only this SKU', notEmpty)
     .option('--branch <code>', 'only this branch', notEmpty)
-    .option('--as-of <time>', 'the levels at this time, such as 2026-03-04T21:00:00Z', notEmpty)
+    .option(
+      '--as-of <time>',
+      'the levels at this time, such as 2026-03-04T21:00:00Z, or at the end of this date',
+      notEmpty,
+    )
+    .option('--zone <name>', 'the zone of that date, such as Europe/London', notEmpty)
     .option('--negative', 'only the levels that are below zero now')
     .option('--csv', 'print CSV'),
 ).action((options: Options, command: Command) =>
   withClient(existingPlaceOf(command), async (client, engine) => {
     await applyWaitingEvents(client, engine).catch((error: unknown) => {
+      // A branch's key may not see the status.
+      if (error instanceof ApiError && error.code === 'forbidden') return
       if (!(error instanceof ApiError && /^(broker|topic)-unavailable$/.test(error.code))) throw error
       console.error('The lag cannot be read from Kafka, so events may be missing from these levels.')
     })
-    const { sku, branch, asOf, negative } = options
+    const { sku, branch, asOf, zone, negative } = options
     const format =
       options.csv && command.getOptionValueSource('json') !== 'cli'
         ? asCsv
         : options.json
           ? asJson
           : asLevelTable
-    const query = { sku, branch, asOf, negative: negative ? 'true' : undefined }
+    const query = { sku, branch, asOf, zone, negative: negative ? 'true' : undefined }
     await printPages(client.pages<StockLevel>('stock', query), format)
   }),
 )

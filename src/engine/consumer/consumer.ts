@@ -24,6 +24,8 @@ export interface HandlerContext extends Declare {
 export interface TableOptions {
   /** The column that holds the event's key, for a replay of chosen keys. */
   key?: string
+  /** True if the events of many keys write each row, so that a replay of chosen keys cannot compare it. */
+  shared?: boolean
   /** Columns that do not follow from the events, such as a `serial` or the time of writing. */
   ignore?: readonly string[]
 }
@@ -156,7 +158,7 @@ function checkTables(tables: NonNullable<Consumer['tables']>, invalid: Invalid):
   if (Object(tables) !== tables || Array.isArray(tables))
     throw invalid('needs an object as tables, such as { invoices: {} }')
   for (const [table, options] of Object.entries(tables)) {
-    checkOptions(options, ['key', 'ignore'], invalid, `tables.${table}`)
+    checkOptions(options, ['key', 'shared', 'ignore'], invalid, `tables.${table}`)
     if (!Array.isArray(options.ignore ?? []))
       throw invalid(`needs a list of columns as tables.${table}.ignore`)
   }

@@ -83,11 +83,12 @@ export async function writeJournal(
           filtered = filtered + ${passedOver.filtered},
           anonymous = anonymous + ${passedOver.anonymous}
       where id = ${consumerId}
-      returning journal_position
+      returning journal_position, applied + refused as events
     )
-    insert into evenkeel.journal (consumer_id, position, batch, entry_count, unpacked_bytes, key_hashes, hottest, entries)
-    select ${consumerId}, journal_position, ${batch}, ${entries.length}, ${bytes}, ${[...perKey.keys()].map(keyHash)},
-           ${JSON.stringify(hottest)}, ${packed}
+    insert into evenkeel.journal
+      (consumer_id, position, events, batch, entry_count, unpacked_bytes, key_hashes, hottest, entries)
+    select ${consumerId}, journal_position, events, ${batch}, ${entries.length}, ${bytes},
+           ${[...perKey.keys()].map(keyHash)}, ${JSON.stringify(hottest)}, ${packed}
     from counter where ${entries.length > 0}`
 }
 
@@ -156,7 +157,7 @@ export async function readStretch(
   }
 }
 
-function unpackEntries(packed: Buffer): JournalEntry[] {
+export function unpackEntries(packed: Buffer): JournalEntry[] {
   const [header, ...values] = unpack(packed)
   return (JSON.parse(String(header)) as Header).map(
     ([stream, key, ingestedMicros, refusal, ignored], index) => ({

@@ -83,7 +83,8 @@ export async function claimDue(
     returning behind, e.number::text, e.name, replace(id::text, '-', '') as "idempotencyKey", business_key as "businessKey",
               key, case when not behind then payload end as payload, version::text, attempts as attempt,
               e.due_micros::text as until`
-  const claimed = rows.filter(({ behind }) => !behind)
+  // Events then reach every partition in the order queued, so two that compete on two keys have one winner.
+  const claimed = rows.filter(({ behind }) => !behind).sort((a, b) => Number(a.number) - Number(b.number))
   return { claimed, sorted: claimed.length < rows.length }
 }
 

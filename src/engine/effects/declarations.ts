@@ -76,7 +76,8 @@ export class Declarations implements Declare {
   check(): Promise<unknown> | undefined {
     this.end()
     return (
-      this.#publications && Promise.all(this.#publications.map((one) => checkPublications(this.#app, [one])))
+      this.#publications &&
+      Promise.all(this.#publications.map((one) => checkPublications(this.#app, [one], { own: true })))
     )
   }
 

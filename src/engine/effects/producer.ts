@@ -34,7 +34,7 @@ export async function produce(
   const publications = events.map((event) =>
     toPublication(app, event, JSON.stringify([event.source, event.id])),
   )
-  await checkPublications(app, publications)
+  await checkPublications(app, publications, { own: false })
 
   const sql = sqlOf(({ text, values = [] }) => client.query(text, values) as Promise<pg.QueryResult>)
   const queued = await queueEffects(sql, app, PRODUCER, publications)

@@ -37,11 +37,15 @@ export function toPublication(app: App, event: CloudEvent, businessKey: string):
 }
 
 /** Throws for an event that intake would turn away, while its sender can still be told. */
-export function checkPublications(app: App, publications: readonly Declared[]): Promise<unknown> {
+export function checkPublications(
+  app: App,
+  publications: readonly Declared[],
+  { own }: { own: boolean },
+): Promise<unknown> {
   const events = publications.map(({ payload, countedIn }) =>
     withVersion(payload, countedIn === undefined ? null : String(LARGEST_VERSION)),
   )
-  return acceptEvents(app, 'postgresql', events)
+  return acceptEvents(app, events, { log: 'postgresql', own })
 }
 
 export function withVersion(payload: string, version: string | null): string {

@@ -41,6 +41,8 @@ export type StreamDefinition<Schemas extends EventSchemas> = OrderingOptions & {
   upcasters?: { readonly [Type in keyof NoInfer<Schemas>]?: readonly Upcaster[] }
   /** The types that are invalid without a `time`. */
   requireTime?: readonly (keyof NoInfer<Schemas> & string)[]
+  /** The types that only the app's own handlers may publish. */
+  internal?: readonly (keyof NoInfer<Schemas> & string)[]
   /** Gives one spelling to subjects that mean the same key. Throw to reject a subject. */
   normalizeKey?: (subject: string) => string
   /** How many partitions the stream gets when it is first stored. Default 16. */
@@ -61,6 +63,7 @@ export interface Stream<Schemas extends EventSchemas = EventSchemas> {
   readonly events: Schemas
   readonly upcasters: ReadonlyMap<string, readonly Upcaster[]>
   readonly requireTime: readonly string[]
+  readonly internal: readonly string[]
   readonly normalizeKey: (subject: string) => string
   readonly partitions: number
   readonly topic: string | undefined
@@ -84,7 +87,7 @@ export function defineStream<Schemas extends EventSchemas>(
 
   checkName('a stream', name)
   const order = readOrdering(definition, invalid)
-  const { topic, decode } = definition
+  const { internal = [], topic, decode } = definition
   checkFunctions({ normalizeKey, decode }, invalid)
   if (topic !== undefined && !isTopicName(topic))
     throw invalid(`needs a topic of up to 249 letters, digits, dots, - and _, found ${quote(topic)}`)
@@ -99,12 +102,30 @@ export function defineStream<Schemas extends EventSchemas>(
     if (!schema?.['~standard']) throw invalid(`needs a Standard Schema validator for ${type}`)
   }
   const lifts = new Map(Object.entries(upcasters ?? {}) as [string, readonly Upcaster[]][])
-  for (const type of [...requireTime, ...lifts.keys()]) {
+  for (const type of [...requireTime, ...internal, ...lifts.keys()]) {
     if (!Object.hasOwn(events, type)) throw invalid(`names ${type}, which is not among its events`)
     const problem = upcastersProblem(lifts.get(type) ?? [])
     if (problem) throw invalid(`needs, for ${type}, ${problem}`)
   }
-  return { name, ...order, events, upcasters: lifts, requireTime, partitions, normalizeKey, topic, decode }
+  return {
+    name,
+    ...order,
+    events,
+    upcasters: lifts,
+    requireTime,
+    internal,
+    partitions,
+    normalizeKey,
+    topic,
+    decode,
+  }
+}
+
+/** The types that senders outside the app may use. */
+export function publicTypes(streams: readonly Stream[]): string[] {
+  return streams.flatMap(({ events, internal }) =>
+    Object.keys(events).filter((type) => !internal.includes(type)),
+  )
 }
 
 const OPTIONS = [
@@ -113,6 +134,7 @@ const OPTIONS = [
   'events',
   'upcasters',
   'requireTime',
+  'internal',
   'normalizeKey',
   'partitions',
   'topic',

@@ -1,24 +1,36 @@
 import type { App } from '../app.js'
 import { EvenkeelError } from '../errors.js'
 import { type CloudEvent, toJson } from '../event/cloud-event.js'
-import { type EventIdentity, invalidField, readEnvelope } from '../event/envelope.js'
+import { invalidField, readEnvelope } from '../event/envelope.js'
+import type { Event } from '../event/event.js'
 import { parseJson } from '../event/json.js'
 import { limits } from '../event/limits.js'
 import { identify, requireMetadata, unknownType, validateData } from '../event/reading.js'
+import { publicTypes } from '../event/stream.js'
 import { quote } from '../event/text.js'
 import type { Log, NewRecord } from '../log/log.js'
 
-/** A valid event, ready for the log. */
-export interface Accepted extends NewRecord, EventIdentity {
-  fingerprint: string
+/** An event that has been found valid, and is not stored yet. */
+export type ValidEvent = Pick<Event, 'stream' | 'source' | 'id' | 'type' | 'key' | 'data'>
+
+/** The same, ready for the log. */
+export type Accepted = NewRecord & ValidEvent & { fingerprint: string }
+
+interface Intent {
+  log: Log['kind']
+  /** A handler publishes them, so they may be of internal types. */
+  own?: boolean
+  /** Set on each event, over any that it has of the same name. */
+  attributes?: Readonly<Record<string, string>>
 }
 
 /** Checks every event, given as an object or as JSON text. The first invalid one throws, by name. */
 export async function acceptEvents(
   app: App,
-  log: Log['kind'],
   events: Iterable<CloudEvent | string>,
+  { log, own = false, attributes = {} }: Intent,
 ): Promise<Accepted[]> {
+  const added = JSON.stringify(attributes).slice(1, -1)
   const accepted: Accepted[] = []
   const enforced = new Set(app.consumers.flatMap(({ mode, streams }) => (mode === 'enforce' ? streams : [])))
   let bytes = 0
@@ -26,36 +38,36 @@ export async function acceptEvents(
     let parsed: unknown
     try {
       const text = typeof event === 'string' ? event : toJson(event)
-      const value = Buffer.from(text)
+      // Of two members with one name, the later counts.
+      const stamped = added ? `${text.trimEnd().slice(0, -1)},${added}}` : text
+      const value = Buffer.from(stamped)
       if (value.length > limits.eventBytes)
         throw tooLarge(`is ${value.length} bytes, over the limit of 256 KiB an event`)
-      bytes += value.length
+      bytes += value.length - (added ? Buffer.byteLength(added) + 1 : 0)
       if (bytes > limits.requestBytes) throw tooLarge('takes the events past the limit of 16 MiB a request')
 
       // What a consumer will read: encoding has replaced any raw lone surrogate.
       parsed = parseJson(text.toWellFormed())
       const envelope = readEnvelope(parsed)
       const stream = app.streamOfType.get(envelope.type)
-      if (!stream) throw unknownType(envelope.type, app.streamOfType.keys())
+      if (!stream) throw unknownType(envelope.type, publicTypes(app.streams))
+      if (!own && stream.internal.includes(envelope.type))
+        throw invalidField(
+          'type',
+          `${quote(envelope.type)} is internal, and only the app itself publishes it`,
+        )
       if (log === 'kafka' && stream.decode) {
         const problem = `${quote(envelope.type)} comes from topic ${stream.topic}, whose records are not CloudEvents; send it through that topic's own producer`
         throw invalidField('type', problem)
       }
       if (enforced.has(stream)) requireMetadata(stream, envelope)
       const identified = identify(stream, envelope)
-      const data = validateData(identified)
-      if (data instanceof Promise) await data
+      const validating = validateData(identified)
+      const { value: data } = validating instanceof Promise ? await validating : validating
 
       const { key, identity, fingerprint } = identified
-      accepted.push({
-        stream: stream.name,
-        key,
-        identity,
-        fingerprint,
-        value,
-        source: envelope.source,
-        id: envelope.id,
-      })
+      const { source, id, type } = envelope
+      accepted.push({ stream: stream.name, source, id, type, key, data, identity, fingerprint, value })
     } catch (error) {
       throw error instanceof EvenkeelError ? naming(error, index, parsed) : error
     }

@@ -7,13 +7,20 @@ import type { EventIdentity } from '../event/envelope.js'
 import { identityHash } from '../event/fingerprint.js'
 import { limits } from '../event/limits.js'
 import type { Log, NewRecord, Position } from '../log/log.js'
-import { type Accepted, acceptEvents } from './accept.js'
+import { shareCalls } from '../shared-calls.js'
+import { type Accepted, acceptEvents, type ValidEvent } from './accept.js'
 import { type Entry, findEntries } from './entries.js'
 import { type Progress, passing, type WaitOptions } from './progress.js'
 import { type Answer, type EventResult, outcomeOf } from './result.js'
-import { shareCalls } from './shared-calls.js'
 
 const MOST_PENDING_BYTES = 8 * limits.requestBytes
+
+export interface PublishOptions extends WaitOptions {
+  /** Extension attributes to set on each event, whatever it says itself, such as who sent it. */
+  attributes?: Readonly<Record<string, string>>
+  /** Sees the events once they are all valid. If it throws, none is stored. */
+  check?: (events: readonly ValidEvent[]) => unknown
+}
 
 /** Takes events into the log, and tells what became of them. */
 export class Intake {
@@ -45,8 +52,12 @@ export class Intake {
     }, limits.requestEvents)
   }
 
-  async publish(events: Iterable<CloudEvent | string>, options: WaitOptions): Promise<EventResult[]> {
-    const accepted = await acceptEvents(this.#app, this.#log.kind, events)
+  async publish(
+    events: Iterable<CloudEvent | string>,
+    { attributes, check, ...options }: PublishOptions,
+  ): Promise<EventResult[]> {
+    const accepted = await acceptEvents(this.#app, events, { log: this.#log.kind, attributes })
+    await check?.(accepted)
     const positions = await this.append(accepted)
     const entries = options.waitMs ? await this.#awaitEntries(accepted, positions, options) : []
     return accepted.map(({ source, id, stream, fingerprint }, index) => {

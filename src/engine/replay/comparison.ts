@@ -43,8 +43,9 @@ export async function compare(
     )
   for (const own of replayed) {
     const other = live.find(({ name }) => name === own.name)
-    if (!other) continue
-    const { pair, notes } = pairUp(other, own, consumer.tables?.[own.name] ?? {}, replay.keys)
+    const options = consumer.tables?.[own.name] ?? {}
+    if (!other || (replay.keys && options.shared)) continue
+    const { pair, notes } = pairUp(other, own, options, replay.keys)
     comparison.notes.push(...notes)
     comparison.tables.push({ table: own.name, differences: await storeDifferences(sql, replay.id, pair) })
   }

@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises'
-import { CLOCK_TOLERANCE } from '../stock/rules.js'
+import { CLOCK_TOLERANCE } from '../stock/dating.js'
 import { ColumnFinder } from './columns.js'
 import { openCsv } from './csv.js'
 import { countGroup, doubleCounts, PointDoubt } from './doubts.js'

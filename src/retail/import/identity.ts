@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
 import { type CloudEvent, type EventIdentity, formatTime } from 'evenkeel'
+import { sourceOfBranch } from '../branches/source.js'
 import type { ImportKind, ImportOptions } from './options.js'
 import type { Row } from './rows.js'
 
@@ -38,7 +39,7 @@ export function importId(sum: bigint): string {
 }
 
 export function rowIdentity({ branch, id }: { branch: string; id: string }): EventIdentity {
-  return { source: `/branches/${encodeURIComponent(branch)}/imports`, id }
+  return { source: `${sourceOfBranch(branch)}/imports`, id }
 }
 
 export function startEvent(id: string, rows: number): CloudEvent {

@@ -1,5 +1,5 @@
 import { formatTime } from 'evenkeel'
-import { CLOCK_TOLERANCE } from '../stock/rules.js'
+import { CLOCK_TOLERANCE } from '../stock/dating.js'
 import { ImportError } from './options.js'
 import type { Row } from './rows.js'
 import { inBatches, type StockService } from './service.js'

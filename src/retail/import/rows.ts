@@ -1,7 +1,7 @@
 import { formatTime, quote } from 'evenkeel'
 import { latinDigits, normalizeCode } from '../code.js'
 import { formatQuantity, type Quantity } from '../quantity.js'
-import { CLOCK_TOLERANCE } from '../stock/rules.js'
+import { CLOCK_TOLERANCE } from '../stock/dating.js'
 import { fromOption, joinDateAndTime, readCode, readLabel, readQuantity } from './cells.js'
 import { type Columns, missingColumn, type Role } from './columns.js'
 import { ImportError, type ImportOptions } from './options.js'

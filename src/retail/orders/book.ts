@@ -1,25 +1,38 @@
 import { formatTime, jsonVersion, type Sql } from 'evenkeel'
 import { z } from 'zod'
-import { formatQuantity } from '../quantity.js'
-import { type Decision, ORDER_STATUSES, type Order } from './rules.js'
-import type { OrderEvent } from './stream.js'
+import { formatQuantity, fromDecimal } from '../quantity.js'
+import { type Decision, ORDER_STATUSES, type Order, STOCK_STATES } from './rules.js'
 
-export async function loadOrders(sql: Sql, events: readonly OrderEvent[]): Promise<Map<string, Order>> {
-  const rows = await sql<Order & { id: string }>`
-    select id, status, steps, branch, email from orders where id = any(${events.map(({ key }) => key)}::text[])`
-  return new Map(rows.map(({ id, ...order }) => [id, order]))
+type Row = Omit<Order, 'lines'> & { id: string; lines: { sku: string; quantity: string }[] }
+
+export async function loadOrders(sql: Sql, events: readonly { key: string }[]): Promise<Map<string, Order>> {
+  const rows = await sql<Row>`
+    select id, status, stock, awaited, steps, version::text, epoch::text, branch, email, lines
+    from orders where id = any(${events.map(({ key }) => key)}::text[])`
+  return new Map(
+    rows.map(({ id, lines, ...order }) => [
+      id,
+      { ...order, lines: lines.map(({ sku, quantity }) => ({ sku, quantity: fromDecimal(quantity) })) },
+    ]),
+  )
+}
+
+/** The branch of each of these orders that has been created. */
+export async function readBranches(sql: Sql, ids: readonly string[]): Promise<Map<string, string>> {
+  const rows = await sql<
+    Pick<Row, 'id' | 'branch'>
+  >`select id, branch from orders where id = any(${ids}::text[])`
+  return new Map(rows.map(({ id, branch }) => [id, branch]))
 }
 
 export async function saveDecision(sql: Sql, decision: Decision): Promise<void> {
-  const created = new Map(
-    decision.history.flatMap(({ event }) => (event.type === 'OrderCreated' ? [[event.key, event.data]] : [])),
+  const orders = [...decision.orders].map(
+    ([id, { lines, ...order }]): Row => ({
+      ...order,
+      id,
+      lines: lines.map(({ sku, quantity }) => ({ sku, quantity: formatQuantity(quantity) })),
+    }),
   )
-  const orders = [...decision.orders].map(([id, { status, steps, branch, email, last }]) => {
-    const shown = created
-      .get(id)
-      ?.lines.map(({ sku, quantity }) => ({ sku, quantity: formatQuantity(quantity) }))
-    return { id, status, steps, version: last.version, epoch: last.epoch, branch, email, lines: shown }
-  })
   const history = decision.history.map(({ event, order }) => ({
     order_id: event.key,
     step: order.steps,
@@ -31,11 +44,9 @@ export async function saveDecision(sql: Sql, decision: Decision): Promise<void> 
   }))
   await sql`
     with saved as (
-      insert into orders (id, status, steps, version, epoch, branch, email, lines)
-      select id, status, steps, version, epoch, branch, email, lines
-      from json_populate_recordset(null::orders, ${JSON.stringify(orders)})
-      on conflict (id) do update
-      set (status, steps, version, epoch) = (excluded.status, excluded.steps, excluded.version, excluded.epoch)
+      insert into orders select * from json_populate_recordset(null::orders, ${JSON.stringify(orders)})
+      on conflict (id) do update set (status, stock, awaited, steps, version, epoch) =
+        (excluded.status, excluded.stock, excluded.awaited, excluded.steps, excluded.version, excluded.epoch)
     )
     insert into history select * from json_populate_recordset(null::history, ${JSON.stringify(history)})`
 }
@@ -46,20 +57,22 @@ export const orderView = z.object({
   id: z.string(),
   status: z.enum(ORDER_STATUSES),
   version: version.describe('The last version used up, by a refused event too.'),
-  stock: z.enum(['pending']).describe('An order reserves no stock.'),
+  stock: z.enum(STOCK_STATES),
   history: z
     .array(z.object({ version, type: z.string() }))
     .describe('The events that applied, in the order applied.'),
 })
 
-type OrderView = z.infer<typeof orderView>
+export type OrderView = z.infer<typeof orderView>
 
-export async function readOrder(sql: Sql, id: string): Promise<OrderView | undefined> {
+/** With `branch`, another branch's order is as unknown as one that does not exist. */
+export async function readOrder(sql: Sql, id: string, branch?: string): Promise<OrderView | undefined> {
   const rows = await sql<
     Omit<OrderView, 'history' | 'version'> & { last: string; version: string; type: string }
   >`
     select id, status, stock, o.version::text as last, h.version::text, type
-    from orders o join history h on order_id = id where id = ${id} order by step`
+    from orders o join history h on order_id = id
+    where id = ${id} and (${branch}::text is null or branch = ${branch}) order by step`
   const [order] = rows
   if (!order) return undefined
   const history = rows.map(({ version, type }) => ({ version: jsonVersion(version), type }))

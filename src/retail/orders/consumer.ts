@@ -1,12 +1,13 @@
 import { defineConsumer, readMigrations, refuse } from 'evenkeel'
 import { loadOrders, saveDecision } from './book.js'
+import { tellStock } from './lines.js'
 import { announceChange } from './notices.js'
 import { decide } from './rules.js'
-import { orders } from './stream.js'
+import { answers, orders } from './stream.js'
 
 export const ordersConsumer = defineConsumer({
   name: 'orders',
-  streams: [orders],
+  streams: [orders, answers],
   migrations: readMigrations(new URL('./migrations', import.meta.url)),
   tables: { orders: { key: 'id' }, history: { key: 'order_id' } },
 
@@ -15,6 +16,7 @@ export const ordersConsumer = defineConsumer({
     const decision = decide(events, await loadOrders(sql, events))
     await saveDecision(sql, decision)
     for (const change of decision.history) announceChange(context, change)
+    for (const change of decision.stockChanges) tellStock(context, change)
     return events.map((event) => {
       const reason = decision.refusals.get(event)
       return reason ? refuse(reason) : undefined

@@ -1,60 +1,115 @@
-import type { OrderEvent } from './stream.js'
+import type { Quantity } from '../quantity.js'
+import type { Answer, OrderEvent } from './stream.js'
 
 export const ORDER_STATUSES = ['created', 'paid', 'fulfilled', 'cancelled'] as const
 export type OrderStatus = (typeof ORDER_STATUSES)[number]
 
+export const STOCK_STATES = ['pending', 'reserved', 'short', 'released', 'shipped'] as const
+export type StockState = (typeof STOCK_STATES)[number]
+
+interface Step {
+  from: readonly (OrderStatus | undefined)[]
+  to: OrderStatus
+  /** It holds whether or not the lines have been answered. */
+  stock?: StockState
+}
+
 /** Fulfilling reports a fact, so it needs no payment before it: an order may be paid on delivery. */
-const STEPS: Record<OrderEvent['type'], { from: readonly (OrderStatus | undefined)[]; to: OrderStatus }> = {
+const STEPS: Record<OrderEvent['type'], Step> = {
   OrderCreated: { from: [undefined], to: 'created' },
   OrderPaid: { from: ['created'], to: 'paid' },
-  OrderFulfilled: { from: ['created', 'paid'], to: 'fulfilled' },
-  OrderCancelled: { from: ['created', 'paid'], to: 'cancelled' },
+  OrderFulfilled: { from: ['created', 'paid'], to: 'fulfilled', stock: 'shipped' },
+  OrderCancelled: { from: ['created', 'paid'], to: 'cancelled', stock: 'released' },
+}
+
+export interface Line {
+  sku: string
+  quantity: Quantity
 }
 
 export interface Order {
   status: OrderStatus
+  stock: StockState
+  /** How many of its SKUs have yet to be reserved. */
+  awaited: number
   /** How many events have applied to it. */
   steps: number
+  /** The last one used up, by a refused event too. */
+  version: OrderEvent['version']
+  epoch: OrderEvent['epoch']
   branch: string
   email: string | null
+  lines: readonly Line[]
 }
 
 /** An event that applied, with its order as it left it. */
-export interface Change {
-  event: OrderEvent
+export interface Change<Cause = OrderEvent> {
+  event: Cause
   order: Order
 }
 
 export interface Decision {
-  /** Each order that exists and had an event, as it is afterwards, with the last of them. */
-  orders: Map<string, Order & { last: OrderEvent }>
+  /** Each order that exists and had an event, as it is afterwards. */
+  orders: Map<string, Order>
   history: Change[]
-  refusals: Map<OrderEvent, string>
+  /** The changes of an order's `stock`. */
+  stockChanges: Change<OrderEvent | Answer>[]
+  refusals: Map<OrderEvent | Answer, string>
 }
 
 /** Takes the orders through their events. An impossible step is refused, and still uses up its version. */
-export function decide(events: readonly OrderEvent[], before: ReadonlyMap<string, Order>): Decision {
-  const decision: Decision = { orders: new Map(), history: [], refusals: new Map() }
+export function decide(
+  events: readonly (OrderEvent | Answer)[],
+  before: ReadonlyMap<string, Order>,
+): Decision {
+  const decision: Decision = { orders: new Map(), history: [], stockChanges: [], refusals: new Map() }
   for (const event of events) {
     const order = decision.orders.get(event.key) ?? before.get(event.key)
-    const next = step(event, order)
-    if (typeof next === 'string') decision.refusals.set(event, next)
-    else decision.history.push({ event, order: next })
-    const after = typeof next === 'string' ? order : next
-    if (after) decision.orders.set(event.key, { ...after, last: event })
+    let after = order
+    if (event.type === 'OrderLineReserved' || event.type === 'OrderLineShort') after &&= hear(event, after)
+    else {
+      const next = step(event, order)
+      if (typeof next === 'string') {
+        decision.refusals.set(event, next)
+        after &&= { ...after, version: event.version, epoch: event.epoch }
+      } else {
+        decision.history.push({ event, order: next })
+        after = next
+      }
+    }
+    if (!after) continue
+    decision.orders.set(event.key, after)
+    if (after.stock !== order?.stock) decision.stockChanges.push({ event, order: after })
   }
   return decision
 }
 
+/** What an order wants of each SKU. Two lines of one SKU are judged together. */
+export function totalsOf(lines: readonly Line[]): Map<string, Quantity> {
+  const totals = new Map<string, Quantity>()
+  for (const { sku, quantity } of lines) totals.set(sku, (totals.get(sku) ?? 0n) + quantity)
+  return totals
+}
+
 /** The order after the event, or why it is refused. In a replay the answer that was given stands. */
 function step(event: OrderEvent, order: Order | undefined): Order | string {
-  const { recorded } = event
-  const { from, to: status } = STEPS[event.type]
+  const { recorded, version, epoch } = event
+  const { from, to: status, stock = order?.stock ?? 'pending' } = STEPS[event.type]
   if (recorded?.status === 'refused') return recorded.reason
   if (recorded || from.includes(order?.status)) {
-    if (order) return { ...order, status, steps: order.steps + 1 }
-    if (event.type === 'OrderCreated')
-      return { status, steps: 1, branch: event.data.branch, email: event.data.email ?? null }
+    const reached = { status, stock, version, epoch }
+    if (order) return { ...order, ...reached, steps: order.steps + 1 }
+    if (event.type === 'OrderCreated') {
+      const { branch, lines, email = null } = event.data
+      return { ...reached, steps: 1, awaited: totalsOf(lines).size, branch, email, lines }
+    }
   }
   return 'invalid-transition'
+}
+
+/** An answer counts only while the order waits for it. Whatever ended the wait has also ended every hold. */
+function hear({ type }: Answer, order: Order): Order {
+  if (order.stock !== 'pending') return order
+  if (type === 'OrderLineShort') return { ...order, stock: 'short' }
+  return { ...order, awaited: order.awaited - 1, stock: order.awaited === 1 ? 'reserved' : 'pending' }
 }

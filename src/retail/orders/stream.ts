@@ -1,12 +1,12 @@
 import { defineStream, type EventOf } from 'evenkeel'
 import { z } from 'zod'
 import { code } from '../code.js'
-import { quantity } from '../quantity.js'
+import { positive } from '../quantity.js'
 import { freeText } from '../text.js'
 
 const line = z.object({
   sku: code,
-  quantity: quantity.refine((ordered) => ordered > 0n, 'must be above zero'),
+  quantity: positive,
 })
 
 export const orders = defineStream({
@@ -30,3 +30,15 @@ export const orders = defineStream({
 })
 
 export type OrderEvent = EventOf<typeof orders>
+
+const answer = z.object({ sku: z.string() })
+
+/** Stock's answers to an order's lines. On a stream of their own, they use none of the order's versions. */
+export const answers = defineStream({
+  name: 'order-lines',
+  ordering: 'arrival',
+  events: { OrderLineReserved: answer, OrderLineShort: answer },
+  internal: ['OrderLineReserved', 'OrderLineShort'],
+})
+
+export type Answer = EventOf<typeof answers>

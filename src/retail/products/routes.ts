@@ -1,6 +1,7 @@
 import { quote } from 'evenkeel'
 import { Problem, type Routes } from 'evenkeel/server'
 import { z } from 'zod'
+import { FOR_BRANCHES } from '../branches/confinement.js'
 import { code } from '../code.js'
 import { productsConsumer } from './consumer.js'
 
@@ -15,6 +16,7 @@ export const productRoutes: Routes = (api, engine) => {
   api.get(
     '/products/:sku',
     {
+      config: FOR_BRANCHES,
       schema: {
         summary: 'A product, by its newest update',
         params: z.object({ sku: code }),

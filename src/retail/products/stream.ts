@@ -1,7 +1,7 @@
 import { defineStream } from 'evenkeel'
 import { z } from 'zod'
 import { normalizeCode } from '../code.js'
-import { quantity } from '../quantity.js'
+import { amount } from '../quantity.js'
 import { freeText } from '../text.js'
 
 export const products = defineStream({
@@ -13,7 +13,7 @@ export const products = defineStream({
     ProductUpdated: z.object({
       name: freeText.refine((name) => name.trim() !== '', 'is empty'),
       unit: freeText.nullish(),
-      reorderLevel: quantity.refine((level) => level >= 0n, 'cannot be below zero').nullish(),
+      reorderLevel: amount.nullish(),
     }),
   },
 })

@@ -1,3 +1,5 @@
+// Works out every level anew, in SQL and so apart from the rules that kept it.
+
 import type { Mismatch, Sql } from 'evenkeel'
 
 const NAMED_LEVELS = 100
@@ -10,9 +12,12 @@ interface Row {
   count: number
 }
 
-/** Works out every level anew from its history, in SQL and so apart from the rules that kept it. */
-export async function auditLevels(sql: Sql): Promise<Mismatch[]> {
-  const rows = await sql<Row>`
+export async function auditStock(sql: Sql): Promise<Mismatch[]> {
+  return [...describe(await auditOnHand(sql)), ...describe(await auditPromises(sql))]
+}
+
+function auditOnHand(sql: Sql): Promise<Row[]> {
+  return sql<Row>`
     with counts as (
       select distinct on (sku, branch) sku, branch, dated_at, phase, number, quantity from entries where kind = 'count'
       order by sku, branch, dated_at desc, number desc
@@ -30,8 +35,26 @@ export async function auditLevels(sql: Sql): Promise<Mismatch[]> {
            coalesce(trim_scale(d.on_hand) || ' from ' || d.entry_count, 'none')
              || coalesce(', counted at ' || d.counted_at, '') as derived
     from levels l full join derived d using (sku, branch)
-    where (l.on_hand, l.entry_count, l.counted_at) is distinct from (d.on_hand, d.entry_count, d.counted_at)
+    where (l.on_hand, l.entry_count, l.counted_at)
+      is distinct from (coalesce(d.on_hand, 0), coalesce(d.entry_count, 0), d.counted_at)
     order by sku, branch limit ${NAMED_LEVELS}`
+}
+
+function auditPromises(sql: Sql): Promise<Row[]> {
+  return sql<Row>`
+    select sku, branch, count(*) over ()::float8,
+           format('%s reserved and %s in transit', trim_scale(sum(reserved)), trim_scale(sum(in_transit))) as stored,
+           format('%s and %s', trim_scale(sum(held)), trim_scale(sum(sent))) as derived
+    from (
+      select sku, branch, reserved, in_transit, 0 as held, 0 as sent from levels where reserved <> 0 or in_transit <> 0
+      union all select sku, branch, 0, 0, quantity, 0 from holds where state = 'held'
+      union all select sku, to_branch, 0, 0, 0, in_transit from transfers where in_transit > 0
+    ) parts
+    group by sku, branch having (sum(reserved), sum(in_transit)) <> (sum(held), sum(sent))
+    order by sku, branch limit ${NAMED_LEVELS}`
+}
+
+function describe(rows: readonly Row[]): Mismatch[] {
   const named = rows.map(({ sku, branch, stored, derived }) => ({
     subject: sku,
     message: `${sku} at ${branch} has ${stored}, and its history gives ${derived}.`,

@@ -1,36 +1,61 @@
 import type { Sql } from 'evenkeel'
 import { formatQuantity, fromDecimal, type Quantity } from '../quantity.js'
-import { type Book, type Decision, importIdOf, type Level, levelId } from './rules.js'
-import type { StockEvent } from './stream.js'
+import { loadHolds, saveHolds } from './holds/book.js'
+import { holdNameOf, isHoldEvent } from './holds/rules.js'
+import { type Ledger, type Level, levelId } from './ledger.js'
+import type { Book, Decision } from './rules.js'
+import { importIdOf, type StockEvent, type StockEventOf } from './stream.js'
+import { loadTransfers, saveTransfers } from './transfers/book.js'
+import { isTransferEvent, transferNameOf } from './transfers/rules.js'
+
+type LevelName = Pick<Level, 'sku' | 'branch'>
+type Count = StockEventOf<'StockCounted'>
 
 /** Loads all that the rules need for these events. The engine holds their SKUs' locks. */
 export async function loadBook(sql: Sql, events: readonly StockEvent[]): Promise<Book> {
-  const levels = await loadLevels(sql, events)
-  const counts = events.filter(
-    ({ type, key, data, micros }) =>
-      type === 'StockCounted' &&
-      micros.occurred >= (levels.get(levelId(key, data.branch))?.countedAt ?? micros.occurred),
-  )
-  return { levels, movedAfter: await sumMovementsAfter(sql, counts) }
+  const holds = await loadHolds(sql, events.filter(isHoldEvent).map(holdNameOf))
+  const transfers = await loadTransfers(sql, events.filter(isTransferEvent).map(transferNameOf))
+
+  const wanted = new Map<string, LevelName>()
+  const want = (sku: string, branch: string) => wanted.set(levelId(sku, branch), { sku, branch })
+  for (const { key, data } of events) {
+    if ('branch' in data) want(key, data.branch)
+    else if ('from' in data) for (const branch of [data.from, data.to]) want(key, branch)
+  }
+  for (const { sku, from, to } of transfers) for (const branch of [from, to]) want(sku, branch)
+  const levels = await loadLevels(sql, [...wanted.values()])
+
+  const counts = events
+    .filter((event) => event.type === 'StockCounted')
+    .filter(
+      ({ key, data, micros: { occurred } }) =>
+        occurred >= (levels.get(levelId(key, data.branch))?.countedAt ?? occurred),
+    )
+  return { levels, holds, transfers, movedAfter: await sumMovementsAfter(sql, counts) }
 }
 
-async function loadLevels(sql: Sql, events: readonly StockEvent[]): Promise<Map<string, Level>> {
-  const wanted = [...new Map(events.map((event) => [levelId(event.key, event.data.branch), event])).values()]
+async function loadLevels(sql: Sql, wanted: readonly LevelName[]): Promise<Map<string, Level>> {
+  type Amount = 'onHand' | 'reserved' | 'inTransit'
   // `offset 0` keeps this a probe for each level, where a join might scan the table.
-  const rows = await sql<Omit<Level, 'onHand'> & { onHand: string }>`
-    select sku, branch, on_hand::text as "onHand", entry_count::float8 as "entryCount",
-           coalesce(to_micros(counted_at), '-infinity') as "countedAt"
-    from unnest(${wanted.map(({ key }) => key)}::text[], ${wanted.map(({ data }) => data.branch)}::text[]) as wanted (s, b),
+  const rows = await sql<Omit<Level, Amount> & Record<Amount, string>>`
+    select sku, branch, on_hand::text as "onHand", reserved::text, in_transit::text as "inTransit",
+           coalesce(to_micros(counted_at), '-infinity') as "countedAt", entry_count::float8 as "entryCount"
+    from unnest(${wanted.map(({ sku }) => sku)}::text[], ${wanted.map(({ branch }) => branch)}::text[]) as wanted (s, b),
     lateral (select * from levels where sku = s and branch = b offset 0) level`
   return new Map(
-    rows.map((row) => [levelId(row.sku, row.branch), { ...row, onHand: fromDecimal(row.onHand) }]),
+    rows.map((row) => [
+      levelId(row.sku, row.branch),
+      {
+        ...row,
+        onHand: fromDecimal(row.onHand),
+        reserved: fromDecimal(row.reserved),
+        inTransit: fromDecimal(row.inTransit),
+      },
+    ]),
   )
 }
 
-async function sumMovementsAfter(
-  sql: Sql,
-  counts: readonly StockEvent[],
-): Promise<Map<StockEvent, Quantity>> {
+async function sumMovementsAfter(sql: Sql, counts: readonly Count[]): Promise<Map<StockEvent, Quantity>> {
   if (counts.length === 0) return new Map()
   // Each count sums up to the next one of its level, and those sums add up from the end.
   // So a year of daily counts reads the history once, not once for each.
@@ -53,8 +78,15 @@ async function sumMovementsAfter(
   return new Map(rows.map(({ moved }, index) => [counts[index] as StockEvent, fromDecimal(moved)]))
 }
 
+export async function saveDecision(sql: Sql, { ledger, holds, transfers }: Decision): Promise<void> {
+  await saveEntries(sql, ledger)
+  await saveLevels(sql, ledger.changedLevels)
+  await saveHolds(sql, holds.changed)
+  await saveTransfers(sql, transfers)
+}
+
 /** Rows go in sorted, so that neighbours find their index pages still in cache. */
-export async function saveDecision(sql: Sql, { entries, levels }: Decision): Promise<void> {
+async function saveEntries(sql: Sql, { entries }: Ledger): Promise<void> {
   if (entries.length === 0) return
   await sql`
     insert into entries
@@ -62,7 +94,7 @@ export async function saveDecision(sql: Sql, { entries, levels }: Decision): Pro
     select sku, branch, from_micros(dated), from_micros(ingested), phase, number, kind, quantity, source, id, reason, flag, import
     from unnest(
       ${entries.map(({ event }) => event.key)}::text[],
-      ${entries.map(({ event }) => event.data.branch)}::text[],
+      ${entries.map(({ branch }) => branch)}::text[],
       ${entries.map(({ datedAt }) => datedAt)}::bigint[],
       ${entries.map(({ event }) => event.micros.ingested)}::bigint[],
       ${entries.map(({ phase }) => phase)}::smallint[],
@@ -71,22 +103,29 @@ export async function saveDecision(sql: Sql, { entries, levels }: Decision): Pro
       ${entries.map(({ quantity }) => formatQuantity(quantity))}::numeric[],
       ${entries.map(({ event }) => event.source)}::text[],
       ${entries.map(({ event }) => event.id)}::text[],
-      ${entries.map(({ event }) => (event.type === 'StockCounted' ? null : event.data.reason))}::text[],
+      ${entries.map(({ reason }) => reason)}::text[],
       ${entries.map(({ flag }) => flag)}::text[],
       ${entries.map(({ event }) => importIdOf(event))}::text[]
     ) as entry (sku, branch, dated, ingested, phase, number, kind, quantity, source, id, reason, flag, import)
     order by sku collate "C", branch collate "C"`
+}
+
+async function saveLevels(sql: Sql, levels: readonly Level[]): Promise<void> {
+  if (levels.length === 0) return
   await sql`
-    insert into levels (sku, branch, on_hand, counted_at, entry_count)
-    select sku, branch, on_hand, from_micros(counted), entry_count
+    insert into levels (sku, branch, on_hand, reserved, in_transit, counted_at, entry_count)
+    select sku, branch, on_hand, reserved, in_transit, from_micros(counted), entry_count
     from unnest(
       ${levels.map(({ sku }) => sku)}::text[],
       ${levels.map(({ branch }) => branch)}::text[],
       ${levels.map(({ onHand }) => formatQuantity(onHand))}::numeric[],
+      ${levels.map(({ reserved }) => formatQuantity(reserved))}::numeric[],
+      ${levels.map(({ inTransit }) => formatQuantity(inTransit))}::numeric[],
       ${levels.map(({ countedAt }) => (Number.isFinite(countedAt) ? countedAt : null))}::bigint[],
       ${levels.map(({ entryCount }) => entryCount)}::bigint[]
-    ) as level (sku, branch, on_hand, counted, entry_count)
+    ) as level (sku, branch, on_hand, reserved, in_transit, counted, entry_count)
     order by sku collate "C", branch collate "C"
     on conflict (sku, branch) do update
-    set on_hand = excluded.on_hand, counted_at = excluded.counted_at, entry_count = excluded.entry_count`
+    set (on_hand, reserved, in_transit, counted_at, entry_count) =
+        (excluded.on_hand, excluded.reserved, excluded.in_transit, excluded.counted_at, excluded.entry_count)`
 }

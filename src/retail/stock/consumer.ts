@@ -1,22 +1,35 @@
 import { defineConsumer, readMigrations, refuse } from 'evenkeel'
+import { saveSignals, signalsOf } from '../branches/signals.js'
 import { imports } from '../import/stream.js'
 import { notify } from '../notices.js'
 import { products } from '../products/stream.js'
 import { stockAlerts } from './alerts.js'
-import { auditLevels } from './audit.js'
+import { auditStock } from './audit.js'
 import { loadBook, saveDecision } from './book.js'
 import { findCrossings } from './crossings.js'
+import { isHoldEvent } from './holds/rules.js'
+import { publishSequel } from './holds/sequels.js'
 import { loadReorderLevels, saveReorderLevels } from './reorder-levels.js'
 import { decide } from './rules.js'
 import { stock } from './stream.js'
+
+const bySku = { key: 'sku' }
 
 export const stockConsumer = defineConsumer({
   name: 'stock',
   streams: [stock, imports, products],
   migrations: readMigrations(new URL('./migrations', import.meta.url)),
-  tables: { levels: { key: 'sku' }, entries: { key: 'sku' }, reorder_levels: { key: 'sku' } },
-  alerts: stockAlerts,
-  audit: auditLevels,
+  tables: {
+    levels: bySku,
+    entries: bySku,
+    holds: bySku,
+    transfers: bySku,
+    transit: bySku,
+    reorder_levels: bySku,
+    signals: { shared: true },
+  },
+  alerts: stockAlerts(),
+  audit: auditStock,
 
   async handleBatch(given, context) {
     const { sql } = context
@@ -24,17 +37,20 @@ export const stockConsumer = defineConsumer({
     const events = given.filter((event) => event.type !== 'ImportStarted')
     const stockEvents = events.filter((event) => event.type !== 'ProductUpdated')
     const decision = decide(stockEvents, await loadBook(sql, stockEvents))
-    const reorderLevels = await loadReorderLevels(sql, decision.falls)
+    const { ledger, refusals } = decision
+    const reorderLevels = await loadReorderLevels(sql, ledger.falls)
 
     await saveDecision(sql, decision)
     await saveReorderLevels(
       sql,
       events.filter((event) => event.type === 'ProductUpdated'),
     )
-    for (const crossing of findCrossings(events, decision.falls, reorderLevels))
+    for (const crossing of findCrossings(events, ledger.falls, reorderLevels))
       notify(context, crossing.event, crossing)
+    for (const event of stockEvents.filter(isHoldEvent)) publishSequel(context, event, refusals.get(event))
+    await saveSignals(sql, signalsOf(stockEvents, ledger))
     return given.map((event) => {
-      const reason = decision.refusals.get(event)
+      const reason = refusals.get(event)
       return reason ? refuse(reason) : undefined
     })
   },

@@ -2,7 +2,7 @@ import type { EventOf } from 'evenkeel'
 import type { Notice } from '../notices.js'
 import type { products } from '../products/stream.js'
 import { formatQuantity, type Quantity } from '../quantity.js'
-import type { Fall } from './rules.js'
+import type { Fall } from './ledger.js'
 import type { StockEvent } from './stream.js'
 
 export type ProductEvent = EventOf<typeof products>
@@ -35,12 +35,12 @@ export function findCrossings(
   return crossings
 }
 
-function crossing(type: string, { event, to }: Fall, more: object = {}): Crossing {
+function crossing(type: string, { event, branch, to }: Fall, more: object = {}): Crossing {
   const { key: sku, source, id } = event
   return {
     event,
     type,
     businessKey: `${type} ${JSON.stringify([source, id])}`,
-    data: { sku, branch: event.data.branch, onHand: formatQuantity(to), ...more, event: { source, id } },
+    data: { sku, branch, onHand: formatQuantity(to), ...more, event: { source, id } },
   }
 }

@@ -1,7 +1,8 @@
 import { formatTime, type Sql } from 'evenkeel'
 import { z } from 'zod'
 import { code } from '../code.js'
-import type { Entry } from './rules.js'
+import { storedMicros } from '../instant.js'
+import { ENTRY_KINDS, type Entry } from './ledger.js'
 
 export const historyItem = z.object({
   sku: z.string(),
@@ -10,6 +11,7 @@ export const historyItem = z.object({
   time: z.string().describe('When the ledger dates it.'),
   delta: z.string().optional().describe('Of a movement.'),
   quantity: z.string().optional().describe('Of a count.'),
+  variance: z.string().optional().describe('Of a count: how far it is above the book figure.'),
   reason: z.string().optional(),
   absorbed: z.boolean().describe("A count comes after it, so it is no part of today's level."),
   flag: z.enum(['late', 'wrong-clock']).optional(),
@@ -20,12 +22,7 @@ export const historyItem = z.object({
 })
 
 /** An entry's place in its SKU's history: branch, date, phase and number. */
-export const historyPlace = z.tuple([
-  code,
-  z.number().min(-7e16).max(7e16).refine(Number.isInteger),
-  z.literal([0, 1]),
-  z.int(),
-])
+export const historyPlace = z.tuple([code, storedMicros, z.literal([0, 1]), z.int()])
 
 type Place = z.infer<typeof historyPlace>
 type HistoryItem = z.infer<typeof historyItem> & { place: Place }
@@ -33,6 +30,7 @@ type HistoryItem = z.infer<typeof historyItem> & { place: Place }
 interface Row extends Pick<Entry, 'kind' | 'datedAt' | 'phase' | 'number'> {
   branch: string
   quantity: string
+  variance: string | null
   reason: string | null
   absorbed: boolean
   flag: NonNullable<Entry['flag']> | null
@@ -40,12 +38,6 @@ interface Row extends Pick<Entry, 'kind' | 'datedAt' | 'phase' | 'number'> {
   id: string
   importId: string | null
   ingested: number
-}
-
-const TYPE_OF = {
-  adjustment: 'StockAdjustmentRequested',
-  movement: 'StockMovementRecorded',
-  count: 'StockCounted',
 }
 
 /** A SKU's movements and counts, branch by branch, in business order. */
@@ -64,6 +56,7 @@ export async function readHistory(
     select branch, kind, trim_scale(quantity)::text as quantity, reason, flag, source, event_id as id,
            import_id as "importId", to_micros(dated_at) as "datedAt", to_micros(ingested_at) as ingested,
            phase, number::float8,
+           case kind when 'count' then trim_scale(quantity - on_hand_before(sku, branch, dated_at, number))::text end as variance,
            coalesce((dated_at, phase, number) < (
              select dated_at, phase, number from entries c
              where c.sku = e.sku and c.branch = e.branch and kind = 'count'
@@ -80,9 +73,10 @@ export async function readHistory(
   return rows.map((row) => ({
     sku,
     branch: row.branch,
-    type: TYPE_OF[row.kind],
+    type: ENTRY_KINDS[row.kind],
     time: formatTime(row.datedAt),
     [row.kind === 'count' ? 'quantity' : 'delta']: row.quantity,
+    variance: row.variance ?? undefined,
     reason: row.reason ?? undefined,
     absorbed: row.absorbed,
     flag: row.flag ?? undefined,

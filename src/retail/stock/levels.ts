@@ -1,5 +1,7 @@
 import type { Sql } from 'evenkeel'
 import { z } from 'zod'
+import { formatQuantity, fromDecimal } from '../quantity.js'
+import { levelId } from './ledger.js'
 
 export const stockLevel = z.object({
   sku: z.string(),
@@ -11,6 +13,8 @@ export const stockLevel = z.object({
 })
 
 export type StockLevel = z.infer<typeof stockLevel>
+
+type Row = Omit<StockLevel, 'available'>
 
 export interface LevelQuery {
   sku?: string
@@ -26,24 +30,43 @@ export interface LevelQuery {
 export async function readLevels(sql: Sql, query: LevelQuery): Promise<StockLevel[]> {
   const { sku, branch, asOf, negative = false, after: [afterSku, afterBranch] = ['', ''], limit } = query
   // Statements are planned with their values, so a filter that is not used costs nothing.
-  const rows = await sql<{ sku: string; branch: string; onHand: string }>`
-    select sku, branch, trim_scale(case when ${asOf}::bigint is null then on_hand else (
-      select coalesce(count.quantity, 0) + (
-        select coalesce(sum(quantity), 0) from entries e
-        where e.sku = l.sku and e.branch = l.branch and kind <> 'count' and dated_at <= from_micros(${asOf})
-          and (dated_at, phase, number) > (coalesce(count.dated_at, '-infinity'), 1::smallint, coalesce(count.number, 0))
-      )
-      from (select) always left join (
-        select quantity, dated_at, number from entries e
-        where e.sku = l.sku and e.branch = l.branch and kind = 'count' and dated_at <= from_micros(${asOf})
-        order by dated_at desc, number desc limit 1
-      ) count on true
-    ) end)::text as "onHand"
-    from levels l
+  const rows = await sql<Row>`
+    select sku, branch,
+           (case when at is null then on_hand else on_hand_before(sku, branch, at, entry_count + 1) end)::text as "onHand",
+           (case when at is null then reserved else (
+             select coalesce(sum(quantity), 0) from holds h
+             where h.sku = l.sku and h.branch = l.branch and placed_at <= at and coalesce(ended_at > at, true)
+           ) end)::text as reserved,
+           (case when at is null then in_transit else (
+             select coalesce(sum(delta), 0) from transit t where t.sku = l.sku and t.branch = l.branch and dated_at <= at
+           ) end)::text as "inTransit"
+    from levels l, (select from_micros(${asOf}) as at) given
     where (${sku}::text is null or sku = ${sku}) and (${branch}::text is null or branch = ${branch})
       and (not ${negative} or negative)
       and sku >= ${afterSku} and (sku, branch) > (${afterSku}, ${afterBranch})
     order by sku, branch limit ${limit}`
-  // None of the ledger's events holds stock or sends it anywhere.
-  return rows.map((row) => ({ ...row, reserved: '0', available: row.onHand, inTransit: '0' }))
+  return rows.map(toLevel)
+}
+
+/** The level of each `levelId` as it is now, or undefined where there is none. */
+export async function readLevelsById(sql: Sql, ids: readonly string[]): Promise<(StockLevel | undefined)[]> {
+  const rows = await sql<Row>`
+    select sku, branch, on_hand::text as "onHand", reserved::text, in_transit::text as "inTransit"
+    from unnest(${[...new Set(ids)]}::text[]) as id,
+    lateral (select * from levels where sku = split_part(id, e'\\n', 1) and branch = split_part(id, e'\\n', 2) offset 0) level`
+  const found = new Map(rows.map((row) => [levelId(row.sku, row.branch), toLevel(row)]))
+  return ids.map((id) => found.get(id))
+}
+
+function toLevel({ sku, branch, ...row }: Row): StockLevel {
+  const onHand = fromDecimal(row.onHand)
+  const reserved = fromDecimal(row.reserved)
+  return {
+    sku,
+    branch,
+    onHand: formatQuantity(onHand),
+    reserved: formatQuantity(reserved),
+    available: formatQuantity(onHand - reserved),
+    inTransit: formatQuantity(fromDecimal(row.inTransit)),
+  }
 }

@@ -4,7 +4,7 @@
 import type { Sql } from 'evenkeel'
 import { formatQuantity, fromDecimal, type Quantity } from '../quantity.js'
 import type { ProductEvent } from './crossings.js'
-import type { Fall } from './rules.js'
+import type { Fall } from './ledger.js'
 
 export async function loadReorderLevels(sql: Sql, falls: readonly Fall[]): Promise<Map<string, Quantity>> {
   if (falls.length === 0) return new Map()

@@ -1,7 +1,9 @@
-import { optional, pageOf, pageQuery, type Routes, toPage } from 'evenkeel/server'
+import { optional, Problem, pageOf, pageQuery, type Routes, toPage } from 'evenkeel/server'
 import { z } from 'zod'
+import { branchFor, FOR_BRANCHES } from '../branches/confinement.js'
 import { code } from '../code.js'
-import { instant } from '../instant.js'
+import { type Day, endOf, zone } from '../days.js'
+import { instantOrDay } from '../instant.js'
 import { stockConsumer } from './consumer.js'
 import { historyItem, historyPlace, readHistory } from './history.js'
 import { readLevels, stockLevel } from './levels.js'
@@ -12,14 +14,16 @@ export const stockRoutes: Routes = (api, engine) => {
   api.get(
     '/stock',
     {
+      config: FOR_BRANCHES,
       schema: {
         summary: 'Stock levels, by SKU and then branch',
         querystring: z.strictObject({
           sku: optional(code),
           branch: optional(code),
-          asOf: optional(instant).describe(
-            'An RFC 3339 time. Gives the levels then, by all that is known now.',
+          asOf: optional(instantOrDay).describe(
+            'An RFC 3339 time, or a date for the end of that day in `zone`. Gives the levels then, by all that is known now.',
           ),
+          zone: optional(zone).describe('An IANA name.'),
           negative: optional(z.stringbool()).describe(
             '`true` lists only the levels that are below zero now.',
           ),
@@ -28,9 +32,10 @@ export const stockRoutes: Routes = (api, engine) => {
         response: { 200: pageOf(stockLevel) },
       },
     },
-    async ({ query }) => {
+    async ({ caller, query }) => {
+      const wanted = { ...query, branch: branchFor(caller, query.branch), asOf: microsOf(query) }
       const levels = await engine.read(stockConsumer, (sql) =>
-        readLevels(sql, { ...query, limit: query.limit + 1 }),
+        readLevels(sql, { ...wanted, limit: query.limit + 1 }),
       )
       return toPage(levels, query.limit, ({ sku, branch }) => [sku, branch])
     },
@@ -39,17 +44,29 @@ export const stockRoutes: Routes = (api, engine) => {
   api.get(
     '/movements',
     {
+      config: FOR_BRANCHES,
       schema: {
         summary: 'The movements and counts behind a level, oldest first',
         querystring: z.strictObject({ sku: code, branch: optional(code), ...pageQuery(historyPlace) }),
         response: { 200: pageOf(historyItem) },
       },
     },
-    async ({ query }) => {
+    async ({ caller, query }) => {
+      const branch = branchFor(caller, query.branch)
       const history = await engine.read(stockConsumer, (sql) =>
-        readHistory(sql, { ...query, limit: query.limit + 1 }),
+        readHistory(sql, { ...query, branch, limit: query.limit + 1 }),
       )
       return toPage(history, query.limit, ({ place }) => place)
     },
+  )
+}
+
+function microsOf({ asOf, zone }: { asOf?: number | Day; zone?: string }): number | undefined {
+  if (typeof asOf !== 'object') return asOf
+  if (zone !== undefined) return endOf(asOf, zone)
+  throw new Problem(
+    400,
+    'invalid-request',
+    `asOf: the day ${asOf} ends at a different time in each zone. Name the zone too, such as Europe/London.`,
   )
 }

@@ -1,13 +1,22 @@
 import { defineStream, type EventOf } from 'evenkeel'
 import { z } from 'zod'
 import { code, normalizeCode } from '../code.js'
-import { quantity } from '../quantity.js'
-import { freeText } from '../text.js'
+import { amount, fromDecimal, positive, quantity } from '../quantity.js'
+import { freeText, reference } from '../text.js'
 
-const movement = z.object({
+const LONGEST_TTL_SECONDS = 366 * 24 * 3600
+
+const movement = z.object({ branch: code, delta: quantity, reason: freeText.nullish() })
+const reservation = z.object({ branch: code, reservation: reference })
+const transfer = z.object({ transfer: reference })
+const orderLine = z.object({
   branch: code,
-  delta: quantity,
-  reason: freeText.nullish(),
+  order: z.string(),
+  // The sum of an order's lines may pass the limit of one quantity.
+  quantity: z
+    .string()
+    .regex(/^\d+(\.\d{1,6})?$/)
+    .transform(fromDecimal),
 })
 
 export const stock = defineStream({
@@ -21,8 +30,34 @@ export const stock = defineStream({
       branch: code,
       quantity: quantity.refine((found) => found >= 0n, 'a count cannot be below zero'),
     }),
+    StockReservationRequested: reservation.extend({
+      quantity: positive,
+      ttlSeconds: z.number().positive().max(LONGEST_TTL_SECONDS, 'is over the limit of 366 days').nullish(),
+    }),
+    StockReservationCommitted: reservation.extend({ quantity: amount.nullish() }),
+    StockReservationReleased: reservation,
+    StockTransferRequested: transfer
+      .extend({ from: code, to: code, quantity: positive })
+      .refine(({ from, to }) => from !== to, { path: ['to'], error: 'must be another branch than from' }),
+    StockTransferReceived: transfer.extend({ quantity: amount, damaged: amount.nullish() }),
+    StockTransferCancelled: transfer,
+
+    StockReservationExpired: reservation,
+    OrderLineRequested: orderLine,
+    OrderLineReleased: orderLine,
+    OrderLineShipped: orderLine,
   },
   requireTime: ['StockMovementRecorded', 'StockCounted'],
+  // On a stream of their own, these could overtake a commit or a delivery that was acknowledged before them.
+  internal: ['StockReservationExpired', 'OrderLineRequested', 'OrderLineReleased', 'OrderLineShipped'],
 })
 
 export type StockEvent = EventOf<typeof stock>
+
+/** The events whose types match a pattern. */
+export type StockEventOf<Type extends string> = Extract<StockEvent, { type: Type }>
+
+/** A row of a file carries its import's id. An event without one is live. */
+export function importIdOf({ attributes: { importid } }: StockEvent): string | undefined {
+  return typeof importid === 'string' ? importid : undefined
+}

@@ -1,7 +1,9 @@
 import { z } from 'zod'
 import type { Engine } from '../../engine/engine.js'
 import { eventsOfMessage } from '../../engine/event/binding.js'
+import { quote } from '../../engine/event/text.js'
 import { EVENT_STATUSES } from '../../engine/intake/result.js'
+import { type Access, confinement, forbidden } from '../access.js'
 import type { Api } from '../api.js'
 import { Problem } from '../problem.js'
 import type { Waits } from '../waits.js'
@@ -14,7 +16,12 @@ const result = z.object({
 })
 const results = z.object({ results: z.array(result) })
 
-export function eventRoutes(api: Api, engine: Engine, waits: Waits, intake: boolean): void {
+export function eventRoutes(
+  api: Api,
+  engine: Engine,
+  waits: Waits,
+  { intake, access }: { intake: boolean; access?: Access },
+): void {
   // The engine parses the body itself, to keep each event's bytes and every digit of its numbers.
   api.removeAllContentTypeParsers()
   api.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body))
@@ -22,6 +29,7 @@ export function eventRoutes(api: Api, engine: Engine, waits: Waits, intake: bool
   api.post(
     '/events',
     {
+      config: { keys: 'all' },
       schema: {
         summary: 'Store events, if all are valid',
         description:
@@ -53,7 +61,10 @@ export function eventRoutes(api: Api, engine: Engine, waits: Waits, intake: bool
       }
       const events = eventsOfMessage(request.headers, (request.body as Buffer | undefined) ?? Buffer.alloc(0))
       return waits.during(request, reply, async (wait) => {
-        const results = await engine.publish(events, wait)
+        const results = await engine.publish(events, {
+          ...wait,
+          ...confinement(engine, access, request.caller),
+        })
         reply.code(wait.waitMs && results.every(({ status }) => status !== 'queued') ? 200 : 202)
         return { results }
       })
@@ -63,13 +74,16 @@ export function eventRoutes(api: Api, engine: Engine, waits: Waits, intake: bool
   api.get(
     '/events/outcome',
     {
+      config: { keys: 'all' },
       schema: {
         summary: 'What has become of an event',
         querystring: z.strictObject({ source: z.string('is required'), id: z.string('is required') }),
         response: { 200: result },
       },
     },
-    async ({ query }) => {
+    async ({ query, caller: { scope } }) => {
+      if (scope !== undefined && access?.scopeOfSource(query.source) !== scope)
+        throw forbidden(`This key can ask only about the sources of ${quote(scope)}.`)
       const outcome = await engine.outcome(query)
       if (!outcome)
         throw new Problem(404, 'unknown-event', 'No event with this source and id has been stored.')

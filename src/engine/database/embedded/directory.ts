@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { EvenkeelError, hasCode, messageOf } from '../../errors.js'
-import { syncPath } from './synced-fs.js'
+import { syncPath } from '../../sync-path.js'
 
 /** PGlite cannot open what another minor version wrote, so the folder's name says which one did. */
 export const DATABASE_FOLDER = 'pglite-0.6'

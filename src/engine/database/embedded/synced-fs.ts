@@ -1,24 +1,12 @@
 import fs from 'node:fs'
 import { NodeFS } from '@electric-sql/pglite/nodefs'
+import { syncPath } from '../../sync-path.js'
 
 /** The part of Emscripten's file system that is patched. PGlite does not publish it; a test counts the syncs. */
 interface Emscripten {
   NODEFS: {
     realPath(node: unknown): string
     stream_ops: { fsync?: (stream: { nfd?: number; node: unknown }) => number }
-  }
-}
-
-/** Syncs a file or a directory by its path. */
-export function syncPath(path: string): void {
-  // Windows cannot sync a directory, and syncs only files that are open for writing.
-  const windows = process.platform === 'win32'
-  if (windows && fs.statSync(path).isDirectory()) return
-  const descriptor = fs.openSync(path, windows ? 'r+' : 'r')
-  try {
-    fs.fsyncSync(descriptor)
-  } finally {
-    fs.closeSync(descriptor)
   }
 }
 

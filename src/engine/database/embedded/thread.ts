@@ -5,8 +5,9 @@ import { dirname, join } from 'node:path'
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
 import { PGlite } from '@electric-sql/pglite'
 import { messageOf } from '../../errors.js'
+import { syncPath } from '../../sync-path.js'
 import type { FromThread } from './socket.js'
-import { SyncedFS, syncPath } from './synced-fs.js'
+import { SyncedFS } from './synced-fs.js'
 
 const TERMINATE = 'X'.charCodeAt(0)
 

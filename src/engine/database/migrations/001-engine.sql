@@ -226,6 +226,7 @@ create sequence evenkeel.batches;
 create table evenkeel.journal (
   position        bigint not null,
   batch           bigint not null,
+  events          bigint not null,  -- in the journal up to here
   processed_at    timestamptz not null default clock_timestamp(),
   consumer_id     integer not null,
   entry_count     integer not null,
@@ -367,6 +368,13 @@ create table evenkeel.replays (
 ) with (fillfactor = 50);
 create unique index one_live_generation on evenkeel.replays (consumer_id) where state = 'live';
 
+-- Names a consumer's live tables: anew after each promotion, and unlike any other store's.
+create function evenkeel.live_tables(consumer integer) returns text language sql stable
+  return (
+    select concat(token, ' ', promoted_micros) from evenkeel.consumers c
+    left join evenkeel.replays on consumer_id = c.id and state = 'live' where c.id = consumer
+  );
+
 -- Whether a process holds this lease. The caller counts even if its renewal is late, as behind a long query on the embedded database.
 create function evenkeel.attends(lease text, process text) returns boolean language sql stable
   return process = current_setting('application_name') or exists (
@@ -381,6 +389,24 @@ create table evenkeel.replay_differences (
   live        json,
   replay      json,
   primary key (replay_id, number)
+);
+
+create table evenkeel.access_keys (
+  number          bigint generated always as identity primary key,
+  created_micros  bigint not null default evenkeel.now_micros(),
+  revoked_micros  bigint,
+  id              text collate "C" not null unique,
+  token_hash      text collate "C" not null unique,
+  scope           text collate "C",  -- null for a read-only key
+  note            text
+);
+
+-- Who may send a key's events, for an app that confines its senders.
+create table evenkeel.owners (
+  stream  text collate "C" not null,
+  key     text collate "C" not null,
+  owner   text not null,
+  primary key (stream, key)
 );
 
 -- Holds a schema's owner (0 is the engine) still until the transaction ends. Work shares this

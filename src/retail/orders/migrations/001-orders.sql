@@ -4,12 +4,13 @@ create table orders (
   version  bigint not null,   -- the last one used up, by a refused event too
   epoch    bigint not null,
   steps    integer not null,  -- the length of its history
+  awaited  integer not null,  -- how many of its SKUs have yet to be reserved
   id       text collate "C" primary key,
   status   text not null constraint order_status check (status in ('created', 'paid', 'fulfilled', 'cancelled')),
-  stock    text not null default 'pending',
-  branch   text collate "C",
+  stock    text not null constraint order_stock check (stock in ('pending', 'reserved', 'short', 'released', 'shipped')),
+  branch   text collate "C" not null,
   email    text,
-  lines    jsonb              -- [{sku, quantity}], with each quantity as a decimal string
+  lines    jsonb not null     -- [{sku, quantity}], with each quantity as a decimal string
 ) with (fillfactor = 80);
 
 -- The events that applied to an order, in the order applied.

@@ -1,10 +1,12 @@
 -- older code: incompatible
 
--- What the entries of a SKU at a branch add up to.
+-- What the entries, holds and transfers of a SKU at a branch add up to.
 create table levels (
   sku          text collate "C" not null,
   branch       text collate "C" not null,
   on_hand      numeric not null,
+  reserved     numeric not null constraint reserved_is_not_negative check (reserved >= 0),
+  in_transit   numeric not null constraint transit_is_not_negative check (in_transit >= 0),  -- to this branch
   counted_at   timestamptz,      -- the date of the latest count
   entry_count  bigint not null,
   -- An index on on_hand itself would have to be written at every sale.
@@ -30,11 +32,68 @@ create table entries (
   flag         text,
   import_id    text,
   primary key (sku, branch, dated_at, phase, number),
-  constraint entry_kind check (kind in ('adjustment', 'movement', 'count')),
+  constraint entry_kind
+    check (kind in ('adjustment', 'movement', 'count', 'commit', 'shipment', 'dispatch', 'receipt', 'recall')),
   constraint count_is_not_negative check (kind <> 'count' or quantity >= 0)
 );
 create index on entries (sku, branch, dated_at, number) where kind = 'count';
-create index on entries (branch, flag, ingested_at) where flag is not null;
+
+-- A hold keeps its row when it ends, so that its id is never used again.
+create table holds (
+  placed_at   timestamptz not null,
+  expires_at  timestamptz,
+  ended_at    timestamptz,
+  for_order   boolean not null,
+  sku         text collate "C" not null,
+  branch      text collate "C" not null,
+  id          text collate "C" not null,  -- of the reservation or the order
+  state       text not null constraint hold_state check (state in ('held', 'committed', 'released', 'expired')),
+  quantity    numeric not null,           -- 0 for an order's line that ended without being held
+  primary key (sku, branch, for_order, id),
+  constraint held_until_ended check ((state = 'held') = (ended_at is null))
+);
+create index on holds (branch, sku, for_order, id) where state = 'held';
+
+create table transfers (
+  sent_at      timestamptz not null,
+  steps        integer not null,  -- its rows in transit
+  sku          text collate "C" not null,
+  id           text collate "C" not null,
+  from_branch  text collate "C" not null,
+  to_branch    text collate "C" not null,
+  quantity     numeric not null,
+  received     numeric not null,
+  damaged      numeric not null,
+  returned     numeric not null,
+  in_transit   numeric not null generated always as (quantity - received - damaged - returned) stored,
+  primary key (sku, id),
+  constraint no_more_arrives_than_left check (in_transit >= 0)
+);
+create index on transfers (from_branch);
+create index on transfers (to_branch);
+create index on transfers (sku, id) where in_transit > 0;
+
+-- Every change of what is in transit to a branch.
+create table transit (
+  dated_at  timestamptz not null,
+  step      integer not null,
+  sku       text collate "C" not null,
+  branch    text collate "C" not null,
+  transfer  text collate "C" not null,
+  delta     numeric not null,
+  source    text not null,
+  event_id  text not null,
+  primary key (sku, branch, transfer, step)
+);
+
+-- When a branch was last heard from, and last sent something late or dated ahead.
+create table signals (
+  at      timestamptz not null,
+  branch  text collate "C" not null,
+  kind    text collate "C" not null constraint signal_kind check (kind in ('heard', 'late', 'wrong-clock')),
+  sku     text collate "C" not null,  -- of that event; empty for heard
+  primary key (branch, kind)
+) with (fillfactor = 30);
 
 -- Each SKU's, by its newest update.
 create table reorder_levels (
@@ -48,3 +107,20 @@ create function from_micros(micros bigint) returns timestamptz language sql stab
 
 create function to_micros(instant timestamptz) returns float8 language sql stable
   return (extract(epoch from instant) * 1000000)::bigint;
+
+-- What was on hand just before the entry of this date and number in phase 1, which need not exist.
+create function on_hand_before(of_sku text, of_branch text, instant timestamptz, entry bigint) returns numeric
+language sql stable return (
+  select coalesce(count.quantity, 0) + (
+    select coalesce(sum(quantity), 0) from entries
+    where sku = of_sku and branch = of_branch and kind <> 'count'
+      and dated_at between coalesce(count.dated_at, '-infinity') and instant
+      and (dated_at, phase, number) > (coalesce(count.dated_at, '-infinity'), 1::smallint, coalesce(count.number, 0))
+      and (dated_at, phase, number) < (instant, 1::smallint, entry)
+  )
+  from (select) always left join (
+    select quantity, dated_at, number from entries
+    where sku = of_sku and branch = of_branch and kind = 'count' and (dated_at, number) < (instant, entry)
+    order by dated_at desc, number desc limit 1
+  ) count on true
+);

@@ -1,4 +1,4 @@
-import { assertOutsideTransaction } from '../database/transaction.js'
+import { assertOutsideTransaction } from './database/transaction.js'
 
 interface Call<In, Out> {
   items: readonly In[]

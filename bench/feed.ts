@@ -1,0 +1,111 @@
+// How long an event takes from its till to its branch's feed. A level that never arrives, or a wrong one, voids the run.
+
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { NewAccessKey } from 'evenkeel'
+import { seeded } from '#dist/demo/seeded'
+import { hasJava, INSTALL_JAVA, startKafka } from '../scripts/kafka.js'
+import { createDatabase } from '../scripts/postgres.js'
+import { dropDatabase, onPostgres, sizes, whole } from './figures.js'
+import { connectBranch } from './wire.js'
+import { BRANCHES, skuAt } from './workload.js'
+
+const { branches, rate, seconds, warmup } = sizes({ branches: BRANCHES, rate: 2300, seconds: 60, warmup: 20 })
+const TOKEN = 'benchmark'
+const GIVE_UP_AFTER_MS = 60_000
+
+async function serve(options: string[]): Promise<{ port: number; stop(): Promise<unknown> }> {
+  const server = spawn(process.execPath, ['dist/cli/main.js', 'serve', '--port', '0', ...options], {
+    env: { ...process.env, EVENKEEL_TOKEN: TOKEN },
+    stdio: ['ignore', 'pipe', 'inherit'],
+  })
+  process.once('exit', () => server.kill('SIGKILL'))
+  const [welcome] = await once(server.stdout, 'data')
+  return {
+    port: Number(/:(\d+),/.exec(String(welcome))?.[1]),
+    stop: async () => server.kill() && once(server, 'exit'),
+  }
+}
+
+async function makeKeys(port: number): Promise<NewAccessKey[]> {
+  const response = await fetch(`http://127.0.0.1:${port}/v1/keys`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${TOKEN}` },
+    body: JSON.stringify({ scopes: Array.from({ length: branches }, (_, number) => `B${number}`) }),
+  })
+  return ((await response.json()) as { keys: NewAccessKey[] }).keys
+}
+
+/** The milliseconds of each event after the warm-up, sorted. */
+async function measure(port: number): Promise<number[]> {
+  // Each event sells one unit, so a level of -n shows its first n events.
+  const levels = new Map<string, { dueMs: number[]; shown: number }>()
+  const delays: number[] = []
+  let measuredFromMs = Number.POSITIVE_INFINITY
+  let unseen = 0
+  function see(json: string): void {
+    const { sku, branch, onHand } = JSON.parse(json)
+    const level = levels.get(`${sku} ${branch}`)
+    if (!level || -onHand < level.shown || -onHand > level.dueMs.length)
+      throw new Error(`A wrong level: ${json}`)
+    for (const dueMs of level.dueMs.slice(level.shown, -onHand)) {
+      unseen--
+      if (dueMs >= measuredFromMs) delays.push(performance.now() - dueMs)
+    }
+    level.shown = -onHand
+  }
+
+  const wires = []
+  for (const { token } of await makeKeys(port)) wires.push(await connectBranch(port, token, see))
+
+  const random = seeded(2026)
+  // On a timetable, and timed from it, so that a stall counts against every event that it puts off.
+  let dueMs = performance.now()
+  measuredFromMs = dueMs + warmup * 1000
+  for (let id = 0; dueMs < measuredFromMs + seconds * 1000; id++) {
+    if (dueMs > performance.now()) await sleep(dueMs - performance.now())
+    const number = Math.floor(random() * branches)
+    const [branch, subject] = [`B${number}`, skuAt(number, random)]
+    const level = levels.get(`${subject} ${branch}`) ?? { dueMs: [], shown: 0 }
+    levels.set(`${subject} ${branch}`, level)
+    level.dueMs.push(dueMs)
+    unseen++
+    const envelope = { specversion: '1.0', source: `/branches/${branch}`, id: String(id), time: new Date() }
+    wires[number]?.post(
+      JSON.stringify({ ...envelope, type: 'StockMovementRecorded', subject, data: { branch, delta: -1 } }),
+    )
+    // The rate rises to its full height over the first half of the warm-up.
+    dueMs += 1000 / rate / Math.min(1, Math.max(0.05, 2 - (measuredFromMs - dueMs) / (warmup * 500)))
+  }
+  while (unseen > 0) {
+    if (performance.now() > dueMs + GIVE_UP_AFTER_MS)
+      throw new Error(`${unseen} events never reached their feeds.`)
+    await sleep(10)
+  }
+  for (const wire of wires) wire.close()
+  return delays.sort((a, b) => a - b)
+}
+
+await onPostgres(async (serverUrl) => {
+  console.log(
+    `${whole(branches)} feeds, ${whole(rate)} events a second for ${seconds} s, one event a request`,
+  )
+  async function row(name: string, options: string[]): Promise<void> {
+    const database = await createDatabase(serverUrl)
+    const server = await serve(['--database', database, ...options])
+    const delays = await measure(server.port)
+    await server.stop()
+    await dropDatabase(serverUrl, database)
+    const at = (share: number) => whole(delays[Math.ceil(share * delays.length) - 1] ?? 0)
+    console.log(
+      `${name.padEnd(11)} ${whole(delays.length)} events: median ${at(0.5)} ms, p99 ${at(0.99)} ms, longest ${at(1)} ms`,
+    )
+  }
+
+  await row('PostgreSQL', [])
+  if (!hasJava()) return console.error(`Leaving out the Kafka row. To have it, ${INSTALL_JAVA}.`)
+  const kafka = await startKafka()
+  await row('Kafka', ['--kafka', kafka.address])
+  await kafka.remove()
+})
