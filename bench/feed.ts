@@ -12,6 +12,8 @@ import { connectBranch } from './wire.js'
 import { BRANCHES, skuAt } from './workload.js'
 
 const { branches, rate, seconds, warmup } = sizes({ branches: BRANCHES, rate: 2300, seconds: 60, warmup: 20 })
+/** One process, and then one that serves HTTP beside one that applies the events. */
+const LAYOUTS = [['all'], ['http', 'worker']]
 const TOKEN = 'benchmark'
 const GIVE_UP_AFTER_MS = 60_000
 
@@ -91,21 +93,23 @@ await onPostgres(async (serverUrl) => {
   console.log(
     `${whole(branches)} feeds, ${whole(rate)} events a second for ${seconds} s, one event a request`,
   )
-  async function row(name: string, options: string[]): Promise<void> {
+  async function row(name: string, log: string[], roles: string[]): Promise<void> {
     const database = await createDatabase(serverUrl)
-    const server = await serve(['--database', database, ...options])
-    const delays = await measure(server.port)
-    await server.stop()
+    const servers = []
+    for (const role of roles) servers.push(await serve(['--database', database, '--role', role, ...log]))
+    const delays = await measure(servers[0]?.port ?? 0)
+    for (const server of servers) await server.stop()
     await dropDatabase(serverUrl, database)
     const at = (share: number) => whole(delays[Math.ceil(share * delays.length) - 1] ?? 0)
     console.log(
-      `${name.padEnd(11)} ${whole(delays.length)} events: median ${at(0.5)} ms, p99 ${at(0.99)} ms, longest ${at(1)} ms`,
+      `${`${name}, ${roles.join(' + ')}`.padEnd(26)} ${whole(delays.length)} events: median ${at(0.5)} ms, p99 ${at(0.99)} ms, longest ${at(1)} ms`,
     )
   }
 
-  await row('PostgreSQL', [])
+  for (const roles of LAYOUTS) await row('PostgreSQL', [], roles)
   if (!hasJava()) return console.error(`Leaving out the Kafka row. To have it, ${INSTALL_JAVA}.`)
   const kafka = await startKafka()
-  await row('Kafka', ['--kafka', kafka.address])
+  for (const roles of LAYOUTS)
+    await row('Kafka', ['--kafka', kafka.address, '--kafka-prefix', roles.join('-')], roles)
   await kafka.remove()
 })

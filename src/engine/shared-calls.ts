@@ -31,6 +31,8 @@ export function shareCalls<In, Out>(
 
   async function drain(): Promise<void> {
     running = true
+    // Callers that were woken together go together.
+    await undefined
     while (waiting.length > 0) {
       const group = nextGroup()
       try {

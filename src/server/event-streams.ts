@@ -87,6 +87,8 @@ function startStream(response: ServerResponse): EventStream {
   }
 
   response.on('close', () => ended.abort())
+  // The body ends with the connection, so framing each event as a chunk would only cost time.
+  response.removeHeader('transfer-encoding')
   response.writeHead(200, {
     'content-type': 'text/event-stream; charset=utf-8',
     'cache-control': 'no-store',

@@ -55,7 +55,7 @@ test('a deep partition gets its turn even when a batch holds one event', async (
   expect((await seen(engine)).length).toBeLessThan(50)
 })
 
-test('calls that come during a run share the next one, and a failed run fails only its own', async () => {
+test('calls that come together share a run, up to its capacity, and a failed run fails only its own', async () => {
   const runs = []
   const double = shareCalls(async (numbers) => {
     runs.push(numbers)
@@ -65,7 +65,7 @@ test('calls that come during a run share the next one, and a failed run fails on
   const results = await Promise.all(
     [[1], [2, 3], [4], [5, 6, 7, 8], [9]].map((numbers) => double(numbers).catch(() => 'failed')),
   )
-  expect(runs).toEqual([[1], [2, 3, 4], [5, 6, 7, 8], [9]])
+  expect(runs).toEqual([[1, 2, 3], [4], [5, 6, 7, 8], [9]])
   expect(results).toEqual([[2], [4, 6], [8], 'failed', [18]])
 })
 

@@ -1,11 +1,11 @@
 import { hash, randomBytes } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Store } from '../database/store.js'
 import { EvenkeelError } from '../errors.js'
-import { limits } from '../event/limits.js'
 import { quote, storableText } from '../event/text.js'
 import { formatTime } from '../event/time.js'
 import { invalidOption } from '../options.js'
-import { shareCalls } from '../shared-calls.js'
+import { type Grant, Grants, TRUSTED_FOR_MS } from './grants.js'
 
 /** Lets a scanner for leaked secrets know a token, and spares the store a look for any other. */
 const PREFIX = 'ek_'
@@ -24,9 +24,6 @@ export interface NewAccessKey extends AccessKey {
   token: string
 }
 
-/** A key that has not been revoked. */
-export type Grant = Pick<AccessKey, 'id' | 'scope'>
-
 interface Row extends Pick<AccessKey, 'id' | 'scope' | 'note'> {
   number: number
   created: number
@@ -36,24 +33,16 @@ interface Row extends Pick<AccessKey, 'id' | 'scope' | 'note'> {
 const COLUMNS =
   'number::float8, id, scope, note, created_micros::float8 as created, revoked_micros::float8 as revoked'
 
-/** The keys that let callers in beside the admin. Nothing is cached, so a revocation holds in every process at once. */
+/** The keys that let callers in beside the admin. */
 export class AccessKeys {
   readonly #store: Store
   readonly #call: <T>(work: () => Promise<T>) => Promise<T>
-  readonly #grantsOf: (hashes: readonly string[]) => Promise<(Grant | undefined)[]>
+  readonly #grants: Grants
 
   constructor(store: Store, call: <T>(work: () => Promise<T>) => Promise<T>) {
     this.#store = store
     this.#call = call
-    this.#grantsOf = shareCalls(async (hashes: string[]) => {
-      const rows = await store.transaction(
-        (sql) => sql<Grant & { token_hash: string }>`
-          select token_hash, id, scope from unnest(${hashes}::text[]) as wanted,
-          lateral (select * from evenkeel.access_keys where token_hash = wanted and revoked_micros is null offset 0) k`,
-      )
-      const found = new Map(rows.map(({ token_hash, ...grant }) => [token_hash, grant]))
-      return hashes.map((wanted) => found.get(wanted))
-    }, limits.requestEvents)
+    this.#grants = new Grants(store)
   }
 
   /** Makes a key for each scope, all or none, and a read-only one for null. Only this call shows their tokens. */
@@ -93,7 +82,7 @@ export class AccessKeys {
     })
   }
 
-  /** Ends a key for good. Revoking it again changes nothing. */
+  /** Ends a key for good, and resolves once no process takes it any more. Revoking it again changes nothing. */
   revoke(id: string): Promise<AccessKey> {
     return this.#call(async () => {
       const [row] = await this.#query(
@@ -101,7 +90,7 @@ export class AccessKeys {
          where id = $1 returning ${COLUMNS}`,
         [storableText(id)],
       )
-      if (row) return toKey(row)
+      if (row) return sleep(TRUSTED_FOR_MS + 10, toKey(row))
       const given = id.startsWith(PREFIX) ? 'That is a token' : `There is no key ${quote(id)}`
       throw new EvenkeelError(
         'unknown-key',
@@ -110,10 +99,10 @@ export class AccessKeys {
     })
   }
 
-  /** The key that a token belongs to, unless it is revoked. Concurrent calls share one lookup. */
+  /** The key that a token belongs to, unless it is revoked. */
   async find(token: string): Promise<Grant | undefined> {
     if (!token.startsWith(PREFIX)) return undefined
-    return (await this.#call(() => this.#grantsOf([hashOf(token)])))[0]
+    return this.#call(() => this.#grants.find(hashOf(token)))
   }
 
   #query(text: string, values: unknown[]): Promise<Row[]> {

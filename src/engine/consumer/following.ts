@@ -56,24 +56,33 @@ export async function follow(
   after: Mark,
   wait: WaitOptions,
 ): Promise<FollowedBatch[] | undefined> {
-  const read = () => store.transaction((sql) => readAfter(sql, consumerId, after))
-  const moved = async () => (await store.transaction((sql) => findMark(sql, consumerId)))?.id !== after.id
-  const batches = await read()
-  return batches?.length === 0 && (await progress.until(moved, wait)) ? read() : batches
+  let batches: FollowedBatch[] | undefined
+  const found = async () => {
+    batches = await store.transaction((sql) => readAfter(sql, consumerId, after), { readOnly: true })
+    return batches?.length !== 0
+  }
+  // A wait passes over failures, which the last try then reports.
+  if (!(await progress.until(found, wait))) await found()
+  return batches
 }
 
 async function readAfter(sql: Sql, consumerId: number, after: Mark): Promise<FollowedBatch[] | undefined> {
-  const rows = await sql<Row & { entries: Buffer }>`
-    select position::float8, events::float8, extract(epoch from processed_at)::text as stamp,
-           (select evenkeel.live_tables(${consumerId})) as tables, entries
-    from (
-      select *, sum(unpacked_bytes) over (order by position rows unbounded preceding) - unpacked_bytes as bytes_before
-      from evenkeel.journal where consumer_id = ${consumerId} and position > ${after.position}
-      order by position limit ${BATCHES_AT_ONCE}
-    ) batches
-    where bytes_before < ${BATCH_BYTES} order by batches.position`
-  // Afterwards, so that no promotion can come between this and the batches unnoticed.
-  if (!(await findMark(sql, consumerId, after.id))) return undefined
+  // The mark's own row comes first, to show at the same moment that it still holds.
+  const [own, ...rows] = await sql<Row & { entries: Buffer }>`
+    select *, (select evenkeel.live_tables(${consumerId})) as tables from (
+      select ${after.position}::float8 as position, 0 as events, null::bytea as entries, coalesce((
+        select extract(epoch from processed_at)::text from evenkeel.journal
+        where consumer_id = ${consumerId} and position = ${after.position}
+      ), '') as stamp
+      union all
+      select position, events::float8, entries, extract(epoch from processed_at)::text from (
+        select *, sum(unpacked_bytes) over (order by position rows unbounded preceding) - unpacked_bytes as bytes_before
+        from evenkeel.journal where consumer_id = ${consumerId} and position > ${after.position}
+        order by position limit ${BATCHES_AT_ONCE}
+      ) batches
+      where bytes_before < ${BATCH_BYTES}
+    ) marks order by position`
+  if (!own || toMark(own).id !== after.id) return undefined
   return rows.map((row) => ({
     mark: toMark(row),
     events: unpackEntries(row.entries)

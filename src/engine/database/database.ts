@@ -18,6 +18,8 @@ export interface TransactionOptions {
   scripts?: boolean
   /** The longest that one statement, or a pause between two, may take. 0 lifts the limit on statements. */
   timeoutMs?: number
+  /** An SQL expression that travels with `begin`, to save a round trip. `work` is given its value. */
+  opening?: string
 }
 
 /**
@@ -41,7 +43,7 @@ export interface Database {
   readonly id: string
   readonly hints: Hints
   /** Commits durably if `work` resolves, and rolls back if it throws. Cannot be nested. */
-  transaction<T>(work: (sql: Sql) => Promise<T>, options?: TransactionOptions): Promise<T>
+  transaction<T>(work: (sql: Sql, opened: unknown) => Promise<T>, options?: TransactionOptions): Promise<T>
   close(): Promise<void>
 }
 

@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import pg from 'pg'
 import { Bell } from '../bell.js'
 import type { Hint, Hints } from './database.js'
 
 const CHANNEL = 'evenkeel'
 const PING_MS = 10_000
+/** Under load, hints then travel together. */
+const REST_MS = 10
 const RECONNECT_MS = 1000
 
 /** Hints within this process. */
@@ -76,6 +79,7 @@ export class SharedHints extends LocalHints {
       const payload = [databaseId, ...this.#outgoing].join(' ')
       this.#outgoing.clear()
       await client.query('select pg_notify($1, $2)', [CHANNEL, payload])
+      if (!this.#closed) await sleep(REST_MS)
     } while (!this.#closed || this.#outgoing.size > 0)
   }
 }

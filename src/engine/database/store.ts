@@ -1,5 +1,5 @@
 import { EvenkeelError, hasCode } from '../errors.js'
-import { type Database, type Hints, onlyRow, type Sql, type TransactionOptions } from './database.js'
+import type { Database, Hints, Sql, TransactionOptions } from './database.js'
 import { type Migratable, pendingMigrations, runMigrations, tooNew } from './migrate.js'
 import { readMigrations } from './migration-files.js'
 import { isContention } from './outage.js'
@@ -66,15 +66,16 @@ export class Store {
     options: TransactionOptions & { scope?: Scope } = {},
   ): Promise<T> {
     const { scope } = options
+    const versions = [engineSchema.migrations.length, scope?.id, scope?.version]
+    const opening = `evenkeel.enter(${versions.map((number) => number ?? 'null')})`
     try {
-      return await this.#database.transaction(async (sql) => {
-        const { misfit } = onlyRow(
-          await sql<{ misfit: Misfit | null }>`
-            select evenkeel.enter(${engineSchema.migrations.length}, ${scope?.id}, ${scope?.version}) as misfit`,
-        )
-        if (misfit) throw misfitError(misfit, `consumer ${scope?.name}`)
-        return work(sql)
-      }, options)
+      return await this.#database.transaction(
+        async (sql, misfit) => {
+          if (misfit) throw misfitError(misfit as Misfit, `consumer ${scope?.name}`)
+          return work(sql)
+        },
+        { ...options, opening },
+      )
     } catch (error) {
       if (isFatal(error)) this.#onFatal(error)
       throw error

@@ -27,12 +27,13 @@ export function assertOutsideTransaction(): void {
 export async function runTransaction<T>(
   pool: pg.Pool,
   databaseId: string,
-  work: (sql: Sql) => Promise<T>,
+  work: (sql: Sql, opened: unknown) => Promise<T>,
   {
     readOnly = false,
     snapshot = false,
     scripts = false,
     timeoutMs = DEFAULT_TIMEOUT_MS,
+    opening = 'null',
   }: TransactionOptions = {},
 ): Promise<T> {
   assertOutsideTransaction()
@@ -50,10 +51,15 @@ export async function runTransaction<T>(
       set local idle_in_transaction_session_timeout = ${timeoutMs || DEFAULT_TIMEOUT_MS};
       set local jit = off;
       select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
-      select pg_backend_pid() as pid, extract(epoch from now())::text as began`
-    backend = onlyRow<Backend>((await session.query({ text: begin }, true)).rows)
-    const result = await Promise.race([current.run(session, () => work(sql)), session.lost])
-    await session.commit()
+      select pg_backend_pid() as pid, extract(epoch from now())::text as began, ${opening} as opened`
+    const { opened, ...own } = onlyRow<Backend & { opened: unknown }>(
+      (await session.query({ text: begin }, true)).rows,
+    )
+    backend = own
+    const result = await Promise.race([current.run(session, () => work(sql, opened)), session.lost])
+    // What was read stands however the transaction ends, so nobody need wait for that.
+    if (readOnly) session.commit().catch(() => session.rollBack())
+    else await session.commit()
     return result
   } catch (error) {
     if (!(await session.rollBack()) && backend) {

@@ -94,7 +94,10 @@ async function join(
     reader(wake) {
       listening.push(...streams.map((stream) => store.hints.listen(`appended:${stream}`, wake)))
       return async (from, limit) => ({
-        slices: from.length > 0 ? await store.transaction((sql) => readSlices(sql, from, limit)) : [],
+        slices:
+          from.length > 0
+            ? await store.transaction((sql) => readSlices(sql, from, limit), { readOnly: true })
+            : [],
         breaks: [],
       })
     },

@@ -396,7 +396,7 @@ create table evenkeel.access_keys (
   created_micros  bigint not null default evenkeel.now_micros(),
   revoked_micros  bigint,
   id              text collate "C" not null unique,
-  token_hash      text collate "C" not null unique,
+  token_hash      text not null,
   scope           text collate "C",  -- null for a read-only key
   note            text
 );
