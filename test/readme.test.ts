@@ -42,7 +42,9 @@ test.skipIf(noCurl)("the README's commands print what it shows, also a second ti
   const again = await run(stock + order)
   expect(again).toContain(blocks('text')[0])
   expect(again).toMatch(/"parked".*A-17.*waits for version 1.*"applied".*"status":"paid"/s)
-  expect(await run(replay)).toMatch(/blocked: 2 \(webhook 2\).*position \d+: 0\..*every check holds/s)
+  expect(await run(replay)).toMatch(
+    /blocked: 3 \(publish:stock 1, webhook 2\).*position \d+: 0\..*every check holds/s,
+  )
   const runbook = blocks('sh', 'docs/replay.md').slice(0, 4).join('')
   expect(await run(runbook)).toMatch(/mend of stock is live.*original of stock is live/s)
 })

@@ -4,7 +4,7 @@ import { cpSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
-import { seeded } from '../../bench/workload.js'
+import { seeded } from '#dist/demo/seeded'
 import { startKafka } from '../../scripts/kafka.js'
 import { admin, createTopic, produce, readingTopic, sharesOf, topicOf } from '../support/kafka.js'
 import { caughtUp, note, notesApp, range, seen, send, someNotes, sorted } from '../support/notes-app.mjs'
@@ -90,8 +90,9 @@ describeKafka('Under faults', () => {
     const { body: status } = await node.call('/v1/status', { headers: { prefer: 'wait=60' } })
     expect(status).toMatchObject({ lag: 0, parked: 0 })
     expect(status.consumers.map(({ applied, refused }) => applied + refused)).toEqual([
-      50 * rounds,
-      2 * rounds + 1,
+      // Each order also asks for its line, hears that it is short, and lets it go.
+      50 * rounds + 2 * (rounds + 1),
+      3 * rounds + 2,
       0,
     ])
     const { items } = (await node.call('/v1/stock?limit=1000')).body

@@ -11,7 +11,10 @@ import {
   WAIT,
 } from '../support/retail.js'
 import { describeStores } from '../support/stores.js'
-import cases from './ledger-cases.json' with { type: 'json' }
+import holdCases from './hold-cases.json' with { type: 'json' }
+import ledgerCases from './ledger-cases.json' with { type: 'json' }
+
+const cases = [...ledgerCases, ...holdCases]
 
 /**
  * A case's step is `[type, data, options]`. `at` is minutes after an instant one day ago, `in` is

@@ -91,7 +91,12 @@ test('a request comes after the counts already applied, even if the log took it 
     event('StockAdjustmentRequested', { delta: -5n }, 90),
     event('StockAdjustmentRequested', { delta: -5n }, 91),
   ]
-  const { levels, refusals } = decide(events, { levels: new Map(), movedAfter: new Map() })
-  expect(levels).toMatchObject([{ onHand: 0n }])
+  const { ledger, refusals } = decide(events, {
+    levels: new Map(),
+    movedAfter: new Map(),
+    holds: [],
+    transfers: [],
+  })
+  expect(ledger.changedLevels).toMatchObject([{ onHand: 0n }])
   expect([...refusals]).toEqual([[events[2], 'insufficient-stock']])
 })

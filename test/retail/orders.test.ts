@@ -40,7 +40,7 @@ describeStores('Orders and products', (newStore) => {
       id,
       status: 'fulfilled',
       version: 3,
-      stock: 'pending',
+      stock: 'shipped',
       history: ['Created', 'Paid', 'Fulfilled'].map((type, index) => ({
         version: index + 1,
         type: `Order${type}`,

@@ -265,7 +265,12 @@ describe('Reading', () => {
   test.each([
     ['/v1/stock?limit=1001', 400, /limit: .*1,000/],
     ['/v1/stock?asof=2026-01-01T00:00:00Z', 400, /asof/],
-    ['/v1/stock?asOf=2026-01-01', 400, /asOf: .*not a time with an offset/],
+    ['/v1/stock?asOf=2026-01-01T10:00', 400, /asOf: .*not a time with an offset/],
+    ['/v1/stock?asOf=2026-01-01', 400, /asOf: .*Name the zone/],
+    ['/v1/stock?asOf=2026-02-30&zone=UTC', 400, /asOf: .*not a date/],
+    ['/v1/daily-totals', 400, /zone: is required/],
+    ['/v1/daily-totals?zone=Mars', 400, /zone: .*not a time zone/],
+    ['/v1/variances?zone=UTC&from=2020-01-01&to=2021-01-01', 400, /limit of 366 days/],
     ['/v1/stock?after=nonsense', 400, /after: must be the next/],
     ['/v1/stock?sku=%00', 400, /sku: .*control character/],
     ['/v1/movements', 400, /sku: is required/],

@@ -80,11 +80,11 @@ export async function serve(store, { env = { EVENKEEL_TOKEN: TOKEN }, ...options
   return { ...process, url, ...httpClient(url) }
 }
 
-export function httpClient(url) {
+export function httpClient(url, token = TOKEN) {
   async function call(path, { headers, ...init } = {}) {
     const response = await fetch(url + path, {
       ...init,
-      headers: { authorization: `Bearer ${TOKEN}`, ...headers },
+      headers: { authorization: `Bearer ${token}`, ...headers },
     })
     return { status: response.status, headers: response.headers, body: await response.json() }
   }

@@ -25,7 +25,29 @@ export function stockService(newStore) {
     const { body } = await service.call(`/v1/stock?sku=${encodeURIComponent(sku)}${more}`)
     return Object.fromEntries(body.items.map(({ branch, onHand }) => [branch, onHand]))
   }
+  service.levels = async (sku, more = '') => {
+    const { body } = await service.call(`/v1/stock?sku=${encodeURIComponent(sku)}${more}`)
+    return Object.fromEntries(body.items.map((level) => [level.branch, figuresOf(level)]))
+  }
   return service
+}
+
+/** A level as `onHand/reserved/inTransit`. */
+export const figuresOf = ({ onHand, reserved, inTransit }) => `${onHand}/${reserved}/${inTransit}`
+
+/** A key for each branch, or with none a read-only one. Each comes with a client that uses it. */
+export async function keysFor(service, ...scopes) {
+  const body = JSON.stringify(scopes.length > 0 ? { scopes } : { readOnly: true })
+  const { keys } = (await service.call('/v1/keys', { method: 'POST', body })).body
+  return keys.map((key) => ({ ...key, ...httpClient(service.url, key.token) }))
+}
+
+/** Every item of a list, by way of small pages. */
+export async function everyPage({ call }, path, limit = 2) {
+  const items = []
+  for (let page = { next: '' }; page.next !== null; items.push(...page.items))
+    page = (await call(`${path}${path.includes('?') ? '&' : '?'}limit=${limit}&after=${page.next}`)).body
+  return items
 }
 
 export const newSku = () => randomUUID().toUpperCase()
@@ -63,3 +85,7 @@ export function orderEvent(order, aggregateversion, type, data = {}) {
 
 export const created = (order, version = 1) =>
   orderEvent(order, version, 'Created', { branch: 'a', lines: [{ sku: 'tea', quantity: 1.5 }] })
+
+/** `lines` are `[sku, quantity]`. */
+export const orderOf = (order, lines, branch = 'A') =>
+  orderEvent(order, 1, 'Created', { branch, lines: lines.map(([sku, quantity]) => ({ sku, quantity })) })
