@@ -6,7 +6,15 @@ import { expect, test } from 'vitest'
 import { query } from '../scripts/postgres.js'
 import { createTopic, lacksKcat, produce } from './support/kafka.js'
 import { node, ROOT, serve } from './support/processes.js'
-import { describeKafka, kafkaAddress, kafkaStore, postgresStore, scratchDirectory } from './support/stores.js'
+import { keysFor } from './support/retail.js'
+import {
+  describeKafka,
+  embeddedStore,
+  kafkaAddress,
+  kafkaStore,
+  postgresStore,
+  scratchDirectory,
+} from './support/stores.js'
 
 const blocks = (language, page = 'README.md') =>
   [...readFileSync(ROOT + page, 'utf8').matchAll(/^```(\w+)\n(.*?)^```/gms)]
@@ -52,6 +60,16 @@ test.skipIf(noCurl)("the README's commands print what it shows, also a second ti
 test("the README's consumer counts its payment once", async () => {
   const result = await node([saveProgram(blocks('js')[0])], { env: { FORCE_COLOR: '0' } }).exited
   expect(result).toEqual({ code: 0, stdout: "[ { account: 'acme', cents: '500' } ]\n", stderr: '' })
+})
+
+test("the client's example records, reserves and reads its level", async () => {
+  const server = await serve(await embeddedStore())
+  const [{ token }] = await keysFor(server, 'YORK')
+  const env = { EVENKEEL_URL: server.url, EVENKEEL_TOKEN: token, FORCE_COLOR: '0' }
+  expect(await node([saveProgram(blocks('js', 'docs/branches.md')[0])], { env }).exited).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/'applied'.*onHand: '12',\s+reserved: '2'/s),
+  })
 })
 
 describeKafka('The page on Kafka', () => {
