@@ -42,7 +42,7 @@ export async function withClient<T>(
   try {
     const token = newToken()
     const server = await createServer(engine, { tokens: [token], ...served, logger })
-    const client = new Client(async (request) => {
+    const client = new Client(async ({ signal, ...request }) => {
       const { statusCode, body } = await server.inject(request)
       return { status: statusCode, body }
     }, token)

@@ -1,28 +1,40 @@
 import { createReadStream } from 'node:fs'
+import { addAbortSignal } from 'node:stream'
 import { CommandError } from './failure.js'
+
+const utf8 = new TextDecoder('utf-8', { fatal: true })
 
 export function nameOf(path: string): string {
   return path === '-' ? 'Standard input' : path
 }
 
-/** The lines of a UTF-8 file, or with `-` of standard input: as many at a time as have come. */
-export async function* readLines(path: string): AsyncGenerator<string[]> {
-  const decoder = new TextDecoder('utf-8', { fatal: true })
-  function decode(bytes?: Buffer): string {
-    try {
-      const text = decoder.decode(bytes, { stream: bytes !== undefined })
-      // UTF-16 without a byte-order mark can pass for UTF-8.
-      if (!text.includes('\0')) return text
-    } catch {}
-    throw new CommandError(`${nameOf(path)} is not UTF-8 text. Save it as UTF-8.`)
-  }
-
+/**
+ * The lines of a file, or with `-` of standard input: as many at a time as have come. They stay bytes,
+ * so that one bad line need not spoil the others. The signal ends standard input where it has got to.
+ */
+export async function* readLines(path: string, signal?: AbortSignal): AsyncGenerator<Buffer[]> {
+  const input = path === '-' ? process.stdin : createReadStream(path)
+  if (signal && path === '-') addAbortSignal(signal, input)
+  const toBytes = (line: string) => Buffer.from(line, 'latin1')
   let rest = ''
-  for await (const bytes of path === '-' ? process.stdin : createReadStream(path)) {
-    const lines = decode(bytes).split(/\r\n?|\n/)
-    lines[0] = rest + lines[0]
-    rest = lines.pop() as string
-    if (lines.length > 0) yield lines
+  try {
+    for await (const chunk of input.setEncoding('latin1')) {
+      const lines: string[] = chunk.split(/\r\n?|\n/)
+      lines[0] = rest + lines[0]
+      rest = lines.pop() as string
+      if (lines.length > 0) yield lines.map(toBytes)
+    }
+  } catch (error) {
+    if ((error as Error).name !== 'AbortError') throw error
   }
-  yield [rest + decode()]
+  yield [toBytes(rest)]
+}
+
+/** A line of a file that must be UTF-8 throughout, without its outer spaces. */
+export function textOf(path: string, line: Buffer): string {
+  try {
+    // UTF-16 without a byte-order mark can pass for UTF-8.
+    if (!line.includes(0)) return utf8.decode(line).trim()
+  } catch {}
+  throw new CommandError(`${nameOf(path)} is not UTF-8 text. Save it as UTF-8.`)
 }

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import type { z } from 'zod'
+import { messageOf } from '../engine/errors.js'
 import { toJson } from '../engine/event/cloud-event.js'
 import type { EventResult } from '../engine/intake/result.js'
 import { checkOptions, invalidOption } from '../engine/options.js'
 import { parseHttpUrl } from '../engine/urls.js'
 import { sourceOfBranch } from '../retail/branches/source.js'
+import { normalizeCode } from '../retail/code.js'
 import type { OrderView } from '../retail/orders/book.js'
 import type { orders } from '../retail/orders/stream.js'
 import type { StockLevel } from '../retail/stock/levels.js'
@@ -20,7 +22,7 @@ import {
   type SendListeners,
 } from './sender.js'
 import { Spool } from './spool.js'
-import { type CallOptions, overNetwork, readAnswer, toRequest } from './transport.js'
+import { ApiError, type CallOptions, overNetwork, readAnswer, toRequest } from './transport.js'
 
 type Schemas = (typeof stock)['events'] & (typeof orders)['events']
 type Internal = 'StockReservationExpired' | `OrderLine${string}`
@@ -46,6 +48,13 @@ export interface BranchClientOptions {
   spool?: string
 }
 
+export interface AskOptions extends SendListeners {
+  /** How long to wait for the outcome. Default 10. Sending the spool first may take as long again. */
+  waitSeconds?: number
+}
+
+/** What a call may take beyond the server's own wait. */
+const MARGIN_SECONDS = 2
 const NAMES_ITS_BRANCH = /^(?!StockTransfer)Stock|^OrderCreated$/
 
 /** A branch's side of the stock service. */
@@ -58,7 +67,12 @@ export class BranchClient {
     checkOptions(options, ['url', 'token', 'branch', 'spool'], invalid)
     if (!parseHttpUrl(options.url)) throw invalid('needs a url like http://127.0.0.1:8080')
     if (!options.token || !options.branch) throw invalid('needs a token and a branch')
-    this.#options = options
+    try {
+      // It is part of `source`, so another spelling would make an event that is recorded again a new one.
+      this.#options = { ...options, branch: normalizeCode(options.branch) }
+    } catch (error) {
+      throw invalid(`has a branch that ${messageOf(error)}`)
+    }
     this.#spool = new Spool(options.spool ?? 'evenkeel-spool')
   }
 
@@ -91,10 +105,19 @@ export class BranchClient {
    * Sends the spool and then this event, and waits for its outcome. It is never spooled, since a late yes
    * is no use. If this throws, or the result is `queued`, ask again with the same `id`.
    */
-  async ask(event: BranchEvent & { id: string }, { waitSeconds = 10 } = {}): Promise<EventResult> {
-    await this.flush()
-    const body = this.#toJson(event)
-    return (await this.#call<{ results: [EventResult] }>('events', { body, waitSeconds })).results[0]
+  async ask(
+    event: BranchEvent & { id: string },
+    { waitSeconds = 10, ...listeners }: AskOptions = {},
+  ): Promise<EventResult> {
+    const inTime = () => AbortSignal.timeout(Math.ceil(waitSeconds + MARGIN_SECONDS) * 1000)
+    const signal = inTime()
+    await flush(this.#spool, this.#post, { ...listeners, signal }).catch((error: unknown) => {
+      throw signal.aborted
+        ? new ApiError('unreachable', 'The spool, which goes first, was not sent in time.')
+        : error
+    })
+    const asking = { body: this.#toJson(event), waitSeconds, signal: inTime() }
+    return (await this.#call<{ results: [EventResult] }>('events', asking)).results[0]
   }
 
   /** The branch's levels, by SKU. */
@@ -119,7 +142,7 @@ export class BranchClient {
     return readChanges(url, toRequest(token, 'changes', { query: { branch } }), options)
   }
 
-  readonly #post: Post = (body) => this.#call('events', { body })
+  readonly #post: Post = (body, signal) => this.#call('events', { body, signal })
 
   async #call<Body>(path: string, options: CallOptions = {}): Promise<Body> {
     const { url, token } = this.#options

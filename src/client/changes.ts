@@ -1,7 +1,7 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser'
 import type { StockLevel } from '../retail/stock/levels.js'
 import { backOff } from './sender.js'
-import { ApiError, fetchFrom, type Request, readAnswer } from './transport.js'
+import { ApiError, fetchFrom, type Request, readAnswer, unreachable } from './transport.js'
 
 /** The server says something every 15 s. */
 const SILENT_AFTER_MS = 45_000
@@ -16,15 +16,17 @@ export interface ChangesOptions {
   /** The `id` of the last change that was dealt with. Without one, every level comes first. */
   after?: string
   signal?: AbortSignal
+  /** Gets each failure that will be tried again. */
+  onError?: (error: ApiError) => void
 }
 
 /** Reads a feed, and opens it again whenever it ends or falls silent. */
 export async function* readChanges(
   base: string,
   request: Request,
-  { after = '0', signal }: ChangesOptions,
+  { after, signal, onError }: ChangesOptions,
 ): AsyncGenerator<Change> {
-  let last = after
+  let last = after?.trim() || '0'
   for (let failures = 0; !signal?.aborted; await backOff(failures++, signal)) {
     const connection = new AbortController()
     const close = () => connection.abort()
@@ -32,7 +34,7 @@ export async function* readChanges(
     const silence = setTimeout(close, SILENT_AFTER_MS)
     try {
       const headers = { ...request.headers, 'last-event-id': last }
-      const response = await fetchFrom(base, { ...request, headers }, connection.signal)
+      const response = await fetchFrom(base, { ...request, headers, signal: connection.signal })
       if (!response.ok) readAnswer({ status: response.status, body: await response.text() })
 
       const events: Pick<EventSourceMessage, 'id' | 'data'>[] = []
@@ -48,6 +50,7 @@ export async function* readChanges(
       }
     } catch (error) {
       if (error instanceof ApiError && !error.passing) throw error
+      if (!signal?.aborted) onError?.(error instanceof ApiError ? error : unreachable(base, error))
     } finally {
       clearTimeout(silence)
       signal?.removeEventListener('abort', close)

@@ -1,7 +1,7 @@
 export type { EventResult } from '../engine/intake/result.js'
 export type { OrderView } from '../retail/orders/book.js'
 export type { StockLevel } from '../retail/stock/levels.js'
-export { BranchClient, type BranchClientOptions, type BranchEvent } from './branch-client.js'
+export { type AskOptions, BranchClient, type BranchClientOptions, type BranchEvent } from './branch-client.js'
 export type { Change, ChangesOptions } from './changes.js'
 export type { KeepSendingOptions, SendCounts, SendListeners } from './sender.js'
 export { ApiError } from './transport.js'

@@ -7,9 +7,10 @@ import { ApiError } from './transport.js'
 const EVENTS_A_REQUEST = 1000
 const LOOK_EVERY_MS = 200
 const LONGEST_PAUSE_MS = 30_000
+const utf8 = new TextDecoder('utf-8', { fatal: true })
 
 /** Posts a JSON array of events, once. */
-export type Post = (body: string) => Promise<{ results?: EventResult[] } | null>
+export type Post = (body: string, signal?: AbortSignal) => Promise<{ results?: EventResult[] } | null>
 
 export interface SendListeners {
   /** Gets the results of each request that the server has taken. */
@@ -31,38 +32,38 @@ export interface SendCounts {
 
 /**
  * Sends a spool's events in order, one request at a time, until it is empty. An event leaves it only when
- * the server has it, or when it has been set aside. Any other failure throws, and keeps the rest.
+ * the server has it, or when it has been set aside. Any other failure throws and keeps the rest, as the signal does.
  */
 export function flush(
   spool: Spool,
   post: Post,
-  listeners: SendListeners & { signal?: AbortSignal } = {},
+  { signal, onSent, onSetAside }: SendListeners & { signal?: AbortSignal } = {},
 ): Promise<SendCounts> {
   return spool.asSender(async () => {
     const counts = { sent: 0, setAside: 0 }
-    for (let most = EVENTS_A_REQUEST; !listeners.signal?.aborted; ) {
+    for (let most = EVENTS_A_REQUEST; ; ) {
       const front = await spool.front(most)
-      if (!front) break
+      if (!front) return counts
+      signal?.throwIfAborted()
       const { lines, drop } = front
-      const outcome = await offer(lines, post)
+      const outcome = await offer(lines, (body) => post(body, signal))
       if (Array.isArray(outcome)) {
         drop(lines.length)
         counts.sent += lines.length
         most = Math.min(2 * most, EVENTS_A_REQUEST)
-        listeners.onSent?.(outcome)
+        onSent?.(outcome)
       } else if (lines.length > 1) {
         // Those before it go first. It is then tried alone, so many bad events cost no more than many requests.
         most = Math.max(1, outcome.index ?? lines.length >> 1)
       } else {
-        const [line = ''] = lines
+        const line = lines[0] as Buffer
         spool.setAside(line, outcome.reason)
         drop(1)
         counts.setAside++
-        listeners.onSetAside?.(line, outcome.reason)
+        onSetAside?.(String(line), outcome.reason)
       }
     }
-    return counts
-  })
+  }, signal)
 }
 
 /** Flushes whenever there is something to send, through any outage, until the signal aborts. */
@@ -73,6 +74,7 @@ export async function keepSending(spool: Spool, post: Post, options: KeepSending
       await flush(spool, post, options)
       failures = 0
     } catch (error) {
+      if (signal?.aborted) return
       if (!(error instanceof ApiError) || error.status === 401 || error.code === 'forbidden') throw error
       failures++
       onError?.(error)
@@ -92,18 +94,21 @@ function pause(ms: number, signal?: AbortSignal): Promise<void> {
 
 /** The events' results, or why one of them can never be taken. */
 async function offer(
-  lines: readonly string[],
+  lines: readonly Buffer[],
   post: Post,
 ): Promise<EventResult[] | { index?: number; reason: string }> {
+  const events: string[] = []
   for (const [index, line] of lines.entries()) {
     try {
-      JSON.parse(line)
+      const event = utf8.decode(line).trim()
+      JSON.parse(event)
+      events.push(event)
     } catch (error) {
-      return { index, reason: `It is not JSON: ${messageOf(error)}` }
+      return { index, reason: `It is not JSON in UTF-8: ${messageOf(error)}` }
     }
   }
   try {
-    const results = (await post(`[${lines.join()}]`))?.results
+    const results = (await post(`[${events.join()}]`))?.results
     // A captive portal or a wrong URL can say 200 too.
     if (Array.isArray(results) && results.length === lines.length) return results
     throw new ApiError('unknown', 'The answer has no result for each event. Is it an Evenkeel server?')

@@ -12,20 +12,20 @@ import { syncPath } from '../engine/sync-path.js'
 
 const NEW = 'new.jsonl'
 const SENDING = /^sending-(\d+)\.jsonl$/
-const LINE_FEED = 10
+const LINE_FEED = Buffer.from('\n')
 /** Small enough to get through a slow link before a request times out. */
 const READ_BYTES = limits.eventBytes
 
 /** The events at the front of a spool. */
 export interface Front {
-  lines: string[]
+  lines: Buffer[]
   /** Takes this many of them off the spool. */
   drop(count: number): void
 }
 
 export class Spool {
   readonly directory: string
-  readonly #turns = new Map<string, Promise<unknown>>()
+  #lastWrite: Promise<unknown> = Promise.resolve()
 
   constructor(directory: string) {
     this.directory = resolve(directory)
@@ -36,14 +36,14 @@ export class Spool {
   }
 
   /** Resolves once the lines are on disk. Calls keep their order. */
-  append(lines: readonly string[]): Promise<void> {
+  append(lines: readonly (Buffer | string)[]): Promise<void> {
     // A writer that was killed may have left half a line, which must not run into the first of these.
-    return this.#locked('write.lock', () => appendDurably(this.#path(NEW), `\n${lines.join('\n')}\n`))
+    return this.#asWriter(() => appendDurably(this.#path(NEW), ['', ...lines]))
   }
 
-  /** Runs `work` as the only sender. `front` and `setAside` are for it alone. */
-  asSender<T>(work: () => Promise<T>): Promise<T> {
-    return this.#locked('send.lock', work)
+  /** Runs `work` as the only sender. `front` and `setAside` are for it alone. The signal ends the wait for its turn. */
+  asSender<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    return this.#locked('send.lock', work, signal)
   }
 
   /** Up to this many of the oldest events, or undefined if there are none. */
@@ -62,13 +62,13 @@ export class Spool {
     return this.front(most)
   }
 
-  setAside(line: string, reason: string): void {
-    appendDurably(this.setAsidePath, `${line}\n`)
-    appendDurably(this.#path('set-aside.log'), `${new Date().toISOString()} ${reason}\n`)
+  setAside(line: Buffer, reason: string): void {
+    appendDurably(this.setAsidePath, [line])
+    appendDurably(this.#path('set-aside.log'), [`${new Date().toISOString()} ${reason}`])
   }
 
   #seal(): Promise<string | undefined> {
-    return this.#locked('write.lock', () => {
+    return this.#asWriter(() => {
       if (!fs.existsSync(this.#path(NEW))) return undefined
       fs.renameSync(this.#path(NEW), this.#path('sending-0.jsonl'))
       syncPath(this.directory)
@@ -76,22 +76,24 @@ export class Spool {
     })
   }
 
+  #asWriter<T>(work: () => T): Promise<T> {
+    const take = () => this.#locked('write.lock', work)
+    const write = this.#lastWrite.then(take, take)
+    this.#lastWrite = write
+    return write
+  }
+
   /** The lock is the kernel's, so it ends with its process however that ends. */
-  #locked<T>(name: string, work: () => T | Promise<T>): Promise<T> {
-    const take = async (): Promise<T> => {
-      const { tryLock } = await import('fs-native-extensions')
-      if (fs.mkdirSync(this.directory, { recursive: true, mode: 0o700 })) syncPath(dirname(this.directory))
-      const lock = fs.openSync(this.#path(name), 'a+', 0o600)
-      try {
-        while (!tryLock(lock)) await sleep(10)
-        return await work()
-      } finally {
-        fs.closeSync(lock)
-      }
+  async #locked<T>(name: string, work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
+    const { tryLock } = await import('fs-native-extensions')
+    if (fs.mkdirSync(this.directory, { recursive: true, mode: 0o700 })) syncPath(dirname(this.directory))
+    const lock = fs.openSync(this.#path(name), 'a+', 0o600)
+    try {
+      while (!tryLock(lock)) await sleep(10, undefined, { signal })
+      return await work()
+    } finally {
+      fs.closeSync(lock)
     }
-    const turn = (this.#turns.get(name) ?? Promise.resolve()).then(take, take)
-    this.#turns.set(name, turn)
-    return turn
   }
 
   #path(name: string): string {
@@ -100,10 +102,11 @@ export class Spool {
 }
 
 /** A write that fails, as on a full disk, leaves nothing of itself. */
-function appendDurably(path: string, text: string): void {
+function appendDurably(path: string, lines: readonly (Buffer | string)[]): void {
+  const bytes = Buffer.concat(lines.flatMap((line) => [Buffer.from(line), LINE_FEED]))
   const size = fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0
   try {
-    fs.appendFileSync(path, text, { mode: 0o600, flush: true })
+    fs.appendFileSync(path, bytes, { mode: 0o600, flush: true })
     syncPath(dirname(path))
   } catch (error) {
     if (fs.existsSync(path)) fs.truncateSync(path, size)
@@ -112,20 +115,20 @@ function appendDurably(path: string, text: string): void {
 }
 
 /** The lines after an offset that are not blank, each with the offset of its end. None only at the file's end. */
-function readLines(path: string, offset: number, most: number): { lines: string[]; ends: number[] } {
+function readLines(path: string, offset: number, most: number): { lines: Buffer[]; ends: number[] } {
   const descriptor = fs.openSync(path, 'r')
   try {
     for (let size = READ_BYTES; ; size *= 2) {
       const buffer = Buffer.allocUnsafe(size)
       const bytes = buffer.subarray(0, fs.readSync(descriptor, buffer, 0, size, offset))
       const atEnd = bytes.length < size
-      const found = { lines: [] as string[], ends: [] as number[] }
+      const found = { lines: [] as Buffer[], ends: [] as number[] }
       for (let at = 0; at < bytes.length && found.lines.length < most; ) {
         const end = bytes.indexOf(LINE_FEED, at) + 1 || (atEnd ? bytes.length : 0)
         if (end === 0) break
-        const line = bytes.toString('utf8', at, end).trim()
+        const line = bytes.subarray(at, bytes[end - 1] === LINE_FEED[0] ? end - 1 : end)
         at = end
-        if (line === '') continue
+        if (String(line).trim() === '') continue
         found.lines.push(line)
         found.ends.push(offset + end)
       }

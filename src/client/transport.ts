@@ -3,6 +3,7 @@ export interface Request {
   url: string
   headers: Record<string, string>
   body?: string
+  signal?: AbortSignal
 }
 
 export interface Response {
@@ -19,6 +20,7 @@ export interface CallOptions {
   /** JSON text, which makes it a POST. */
   body?: string
   waitSeconds?: number
+  signal?: AbortSignal
 }
 
 const ANSWER_WITHIN_MS = 90_000
@@ -48,7 +50,7 @@ export class ApiError extends Error {
 export function toRequest(
   token: string,
   path: string,
-  { query = {}, body, waitSeconds }: CallOptions,
+  { query = {}, body, waitSeconds, signal }: CallOptions,
 ): Request {
   const search = new URLSearchParams(
     Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== undefined),
@@ -62,6 +64,7 @@ export function toRequest(
       ...(waitSeconds && { prefer: `wait=${waitSeconds}` }),
     },
     body,
+    signal,
   }
 }
 
@@ -81,30 +84,35 @@ export function readAnswer<Body>({ status, body: text }: Response): Body {
 }
 
 /** A redirect could take the token elsewhere, so none is followed. */
-export function fetchFrom(
-  base: string,
-  { url, ...init }: Request,
-  signal?: AbortSignal,
-): Promise<globalThis.Response> {
-  return fetch(base.replace(/\/+$/, '') + url, { ...init, redirect: 'error', signal })
+export function fetchFrom(base: string, { url, ...init }: Request): Promise<globalThis.Response> {
+  return fetch(base.replace(/\/+$/, '') + url, { ...init, redirect: 'error' })
 }
 
 export function overNetwork(base: string): Transport {
   return async (request, patient) => {
+    // Not `AbortSignal.any`, which on Node 20 can lose a timeout to the garbage collector.
+    const call = new AbortController()
+    const end = () => call.abort(new Error('no answer in time'))
+    const timer = patient ? undefined : setTimeout(end, ANSWER_WITHIN_MS)
+    request.signal?.addEventListener('abort', end)
     try {
-      const response = await fetchFrom(
-        base,
-        request,
-        patient ? undefined : AbortSignal.timeout(ANSWER_WITHIN_MS),
-      )
+      request.signal?.throwIfAborted()
+      const response = await fetchFrom(base, { ...request, signal: call.signal })
       return {
         status: response.status,
         body: await response.text(),
         retryAfter: response.headers.get('retry-after'),
       }
     } catch (error) {
-      const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException
-      throw new ApiError('unreachable', `Cannot reach the server at ${base}: ${cause.message || cause.code}.`)
+      throw unreachable(base, error)
+    } finally {
+      clearTimeout(timer)
+      request.signal?.removeEventListener('abort', end)
     }
   }
+}
+
+export function unreachable(base: string, error: unknown): ApiError {
+  const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException
+  return new ApiError('unreachable', `Cannot reach the server at ${base}: ${cause.message || cause.code}.`)
 }

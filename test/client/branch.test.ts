@@ -128,6 +128,67 @@ describe("A branch's side", () => {
     await changes.return()
   })
 
+  test('counts an event once however the branch is spelt, and tells of what an ask sets aside', async () => {
+    const sku = newSku()
+    const { options } = await clientOf(service.url)
+    const spelt = ['a', 'A', ' A '].map((branch) => new BranchClient({ ...options, branch }))
+    for (const client of spelt)
+      await client.record({ ...sale(sku, 5), id: sku, time: '2026-01-01T00:00:00Z' })
+    await spelt[0].record(sale(sku, 'many'))
+    const reasons = []
+    const asked = { id: `${sku}?`, type: 'StockAdjustmentRequested', subject: sku, data: { delta: -1 } }
+    await spelt[0].ask(asked, { onSetAside: (_, reason) => reasons.push(reason) })
+    expect([await service.onHand(sku), reasons]).toEqual([
+      { A: '4' },
+      [expect.stringContaining('data.delta')],
+    ])
+  })
+
+  test('gives up on a link that never answers, and on waiting for its sender, and keeps the spool', async () => {
+    const sku = newSku()
+    const { client, options } = await clientOf(service.url)
+    const ids = await client.record(sale(sku))
+    let requests = 0
+    const stuck = send(options.spool, await link(() => void requests++), '--follow')
+    await expect.poll(() => requests).toBe(1)
+    const asked = { id: sku, type: 'StockAdjustmentRequested', subject: sku, data: { delta: 1 } }
+    await expect(client.ask(asked, { waitSeconds: 0 })).rejects.toMatchObject({ code: 'unreachable' })
+    expect((await stuck.kill('SIGINT')).code).toBe(0)
+    await client.flush()
+    expect(await applied(sku)).toEqual(ids)
+  })
+
+  test('evenkeel send --follow sends from an open pipe that begins with junk, and sets aside bad bytes as they are', async () => {
+    const [sku, spool] = [newSku(), scratchDirectory()]
+    const events = range(3).map((n) => ({ ...request(sku, 1), note: n === 1 ? 'café' : '' }))
+    const piped = send(spool, service.url, '--follow', '-')
+    piped.child.stdin.write(lines(['[INFO] till starting', 'ready', ...events]), 'latin1')
+    await expect.poll(() => applied(sku)).toEqual([events[0].id, events[2].id])
+    expect((await piped.kill('SIGINT')).stdout).toBe('Spooled: 5. Sent: 2. Set aside: 3.\n')
+    expect(readFileSync(join(spool, 'set-aside.jsonl'), 'latin1')).toBe(
+      lines(['[INFO] till starting', 'ready', events[1]]),
+    )
+  })
+
+  test('evenkeel send --follow spools all its input though its key is turned away', async () => {
+    const args = ['send', '--spool', scratchDirectory(), '--url', service.url, '--follow', '-']
+    const refused = launch(args, { env: { EVENKEEL_TOKEN: 'ek_wrong' } })
+    refused.child.stdin.write(lines([request('S', 1)]))
+    await once(refused.child.stderr, 'data')
+    expect(await refused.feed(lines([request('S', 1)]))).toMatchObject({
+      code: 1,
+      stdout: 'Spooled: 2. Sent: 0. Set aside: 0.\n',
+    })
+  })
+
+  test('evenkeel send --wait names the events that got no outcome', async () => {
+    const url = await link(() => ({ status: 202, body: { results: [{ id: 'x', status: 'queued' }] } }))
+    const { stdout, stderr } = await send(scratchDirectory(), url, '-', '--wait', '--json').feed(
+      lines([request('S', 1)]),
+    )
+    expect([JSON.parse(stdout).notApplied.length, stderr]).toEqual([1, expect.stringContaining('no outcome')])
+  })
+
   test('evenkeel send keeps events through an outage and kill -9, while other processes write and send', async () => {
     const [sku, spool] = [newSku(), scratchDirectory()]
     const events = range(3500).map(() => request(sku, 1))

@@ -76,8 +76,38 @@ describeStores('The change feed', (newStore) => {
       expect(resumed.events.map(({ sku }) => sku)).not.toContain('STILL')
     })
     await Promise.all(cuts)
-    for (const after of ['0', 'nonsense', '99999-0123456789'])
+    for (const after of ['0', 'nonsense', '99999-0123456789', '0.nonsense.UzUKQQ', '0.0.AAoA'])
       await (await openFeed(service, { query, after })).shows(final)
+  })
+
+  test('goes on from where a long send was cut, so a reader that is always cut still gets through', async () => {
+    const branch = newSku()
+    const skus = range(1000).map((n) => `${['S', 'Ω', '😀', 'ﾖ'][n % 4]}${n}`)
+    const seen = new Map()
+    let after = '0'
+    async function takeInBites(count) {
+      for (let left = count; left > 0; left -= 250) {
+        const feed = await openFeed(service, { query: `branch=${branch}`, after })
+        await expect.poll(() => feed.events.length).toBeGreaterThanOrEqual(250)
+        feed.close()
+        for (const { sku, onHand } of feed.events.slice(0, 250)) seen.set(sku, onHand)
+        after = feed.events[249].id
+        if (left === count) await send(add(feed.events[0].sku, branch, 10))
+      }
+    }
+    await send(...skus.map((sku) => add(sku, branch, 1)))
+    await takeInBites(1000)
+    expect(seen.size).toBe(1000)
+    await (await openFeed(service, { query: `branch=${branch}`, after })).shows({
+      [`S0 ${branch}`]: '11/0/0',
+    })
+
+    await send(...skus.map((sku) => add(sku, branch, 1)))
+    await takeInBites(1000)
+    expect([...seen.values()].sort()).toEqual(['12', ...range(999).map(() => '2')])
+    await (await openFeed(service, { query: `branch=${branch}`, after })).shows({
+      [`S0 ${branch}`]: '22/0/0',
+    })
   })
 
   test('never shows a level after a newer one', async () => {

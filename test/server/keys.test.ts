@@ -219,6 +219,9 @@ describePostgres('evenkeel keys', () => {
     for (const [args, message] of [
       [['create'], /Give one of/],
       [['create', '--branches', scratchFile('code,name\nB1,Leeds\n')], /Line 1 .* row of a table/],
+      [['create', '--branches', scratchFile('Branch code\nB1\n')], /Line 1 .* a header/],
+      [['create', '--branches', scratchFile('B1\n6.26E+12\n')], /spreadsheet has turned/],
+      [['create', '--branch', 'YORK,LEEDS'], /looks like a list/],
       [['revoke', many[1].token], /^error: That is a token/],
     ])
       expect(await evenkeel(['keys', ...args, ...flags(store)])).toMatchObject({

@@ -1,5 +1,7 @@
 import type { Command } from 'commander'
-import type { AccessKey, NewAccessKey } from 'evenkeel'
+import { type AccessKey, type NewAccessKey, quote } from 'evenkeel'
+import { messageOf } from '../../engine/errors.js'
+import { readCode } from '../../retail/import/cells.js'
 import { pathOf } from '../client.js'
 import { withClient } from '../connect.js'
 import { CommandError } from '../failure.js'
@@ -13,7 +15,7 @@ import {
   Selector,
 } from '../options.js'
 import { asJson, asTable, print, printJson, printPages, second, table } from '../output.js'
-import { readLines } from '../text-input.js'
+import { readLines, textOf } from '../text-input.js'
 
 interface CreateOptions {
   branch?: string[]
@@ -63,7 +65,7 @@ const create = appCommand('create', 'make keys, and show their tokens this once'
   .action(async ({ branch, branches, readOnly, note, json }: CreateOptions, command: Command) => {
     if ([branch, branches, readOnly].filter((given) => given !== undefined).length !== 1)
       throw new CommandError('Give one of --branch, --branches and --read-only.')
-    const scopes = branches === undefined ? branch : await readCodes(branches)
+    const scopes = branches === undefined ? branch?.map(checkCode) : await readCodes(branches)
     const { body } = await withClient(placeOf(command), (client) =>
       client.call<{ keys: NewAccessKey[] }>('keys', {
         json: { scopes, readOnly, note },
@@ -86,15 +88,24 @@ const create = appCommand('create', 'make keys, and show their tokens this once'
 
 async function readCodes(path: string): Promise<string[]> {
   const lines: string[] = []
-  for await (const more of readLines(path)) for (const line of more) lines.push(line.trim())
-  const wide = lines.findIndex((line) => /[,;\t"]/.test(line))
+  for await (const more of readLines(path)) for (const line of more) lines.push(textOf(path, line))
+  const wide = lines.findIndex((line) => /[,;\t"]|^(branch|store|shop|code)[ _-]?(code|id|e?s)?$/i.test(line))
   if (wide >= 0)
     throw new CommandError(
-      `Line ${wide + 1} of ${path} looks like a row of a table. Expected one code a line, with no header.`,
+      `Line ${wide + 1} of ${path} looks like a header or a row of a table. Expected one code a line, with no header.`,
     )
-  const codes = lines.filter((line) => line !== '')
+  const codes = lines.filter((line) => line !== '').map(checkCode)
   if (codes.length === 0) throw new CommandError(`There are no codes in ${path}.`)
   return codes
+}
+
+function checkCode(text: string): string {
+  try {
+    if (/[,;]/.test(text)) throw new RangeError(`${quote(text)} looks like a list; put spaces between codes`)
+    return readCode(text)
+  } catch (error) {
+    throw new CommandError(`The branch ${messageOf(error)}.`)
+  }
 }
 
 const revoke = appCommand('revoke', 'end keys for good')

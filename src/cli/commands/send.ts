@@ -39,10 +39,14 @@ async function send(
   const listeners: SendListeners = {
     onSent(results) {
       report.sent += results.length
-      for (const result of results.filter(({ status }) => status !== 'applied' && status !== 'queued')) {
+      for (const result of results.filter(
+        ({ status }) => status !== 'applied' && (wait || status !== 'queued'),
+      )) {
         const { id, status, reason } = result
         if (!follow) report.notApplied.push(result)
-        console.error(plain(`Event ${quote(id)}: ${status}, ${reason}.`))
+        console.error(
+          plain(`Event ${quote(id)}: ${status}, ${reason ?? `with no outcome after ${WAIT_SECONDS} s`}.`),
+        )
       }
     },
     onSetAside(_, reason) {
@@ -51,16 +55,16 @@ async function send(
     },
   }
 
-  async function write(): Promise<void> {
+  async function write(signal?: AbortSignal): Promise<void> {
     for (const path of paths) {
-      for await (const events of readEvents(path)) {
+      for await (const events of readEvents(path, signal)) {
         await spool.append(events)
         report.spooled += events.length
       }
     }
   }
 
-  const deliver = (how: (post: Post) => Promise<unknown>): Promise<unknown> =>
+  const deliver = async (how: (post: Post) => Promise<unknown>): Promise<unknown> =>
     withClient(existingPlaceOf(command), async (client, engine) => {
       await engine?.consume()
       return how(postTo(client, wait))
@@ -71,7 +75,15 @@ async function send(
       const signal = onSignal()
       const onError = ({ message }: Error) => console.error(plain(`${message} Trying again.`))
       const sending = deliver((post) => keepSending(spool, post, { ...listeners, signal, onError }))
-      await Promise.race([sending, write().then(() => sending)])
+      let reading = true
+      // Input is spooled to its end even if the key is turned away, since a pipe cannot be read again.
+      sending.catch((error: unknown) => {
+        if (reading && paths.includes('-'))
+          console.error(`${explain(error)} The input is still being spooled.`)
+      })
+      await write(signal)
+      reading = false
+      await sending
     } else {
       await write()
       await deliver((post) => flush(spool, post, listeners)).catch((error: unknown) => {
@@ -94,5 +106,6 @@ async function send(
 }
 
 function postTo(client: Client, wait: boolean | undefined): Post {
-  return (body) => client.callOnce('events', { body, waitSeconds: wait ? WAIT_SECONDS : undefined })
+  return (body, signal) =>
+    client.callOnce('events', { body, signal, waitSeconds: wait ? WAIT_SECONDS : undefined })
 }

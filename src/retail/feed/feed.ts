@@ -4,7 +4,8 @@ import type { EventStream } from 'evenkeel/server'
 import { stockConsumer } from '../stock/consumer.js'
 import { type LevelQuery, readLevels, readLevelsById } from '../stock/levels.js'
 import { type Absence, findMissed } from './missed.js'
-import { BEGINNING, type Levels, Reader } from './reader.js'
+import { BEGINNING, type Place, parsePlace } from './place.js'
+import { type Levels, Reader, type Sweep } from './reader.js'
 import { Touched } from './touched.js'
 
 const WAIT_MS = 5000
@@ -49,31 +50,47 @@ export class Feed {
     lastId: string | undefined,
     start: () => EventStream,
   ): Promise<void> {
-    const [from] = await this.#findMark([lastId])
-    const end = from && lastId === undefined ? from : await this.#engine.mark(stockConsumer)
+    const [end] = (await this.#findMark([undefined])) as [Mark]
     const stream = start()
     if (stream.signal.aborted) return
 
-    const reader = new Reader(branch, from?.id ?? BEGINNING, stream, this.#levels)
+    const reader = new Reader(branch, stream, this.#levels)
     const ofBranch = this.#readers.get(branch) ?? new Set()
     this.#readers.set(branch, ofBranch.add(reader))
     stream.signal.addEventListener('abort', () => {
       ofBranch.delete(reader)
       if (ofBranch.size === 0) this.#readers.delete(branch)
     })
-    const to = this.#mark ?? end
+    const now = this.#mark ?? end
     if (!this.#mark) void this.#follow(end)
-    void this.#serve(reader, from?.tables === to.tables ? { branch, from, to } : undefined)
+    this.#catchUp(reader, branch, parsePlace(lastId ?? end.id), now)
+      .then((start) => reader.run(start))
+      .catch((error: unknown) => this.#fail(error, [reader]))
   }
 
-  async #serve(reader: Reader, absence: Absence | undefined): Promise<void> {
-    try {
-      if (!absence) reader.owe(undefined)
-      else if (absence.from.position < absence.to.position) reader.owe((await this.#findMissed([absence]))[0])
-      await reader.run()
-    } catch (error) {
-      this.#fail(error, [reader])
+  /** Owes a reader what it has missed until `now`, and returns where it starts. */
+  async #catchUp(
+    reader: Reader,
+    branch: string | undefined,
+    { from, sweep }: Place,
+    now: Mark,
+  ): Promise<string | Sweep> {
+    const markOf = async (id: string): Promise<Mark | undefined> => {
+      const [mark] = id === now.id ? [now] : await this.#findMark([id])
+      return mark?.tables === now.tables ? mark : undefined
     }
+    const between = async (from: Mark | undefined, to: Mark): Promise<string[] | undefined> =>
+      from && (from.position < to.position ? (await this.#findMissed([{ branch, from, to }]))[0] : [])
+
+    const reached = await markOf(sweep?.to ?? from)
+    const missed = await between(reached, now)
+    reader.owe(missed)
+    if (!sweep || !reached || !missed) return from
+    // A sweep of some levels goes in another order than one of all, so the one cannot be finished as the other.
+    const ids = from === BEGINNING ? undefined : await between(await markOf(from), reached)
+    if (ids || from === BEGINNING) return { ...sweep, from, ids }
+    reader.owe(undefined)
+    return from
   }
 
   async #follow(start: Mark): Promise<void> {

@@ -1,8 +1,7 @@
 import type { EventStream } from 'evenkeel/server'
+import { levelId } from '../stock/ledger.js'
 import type { LevelQuery, StockLevel } from '../stock/levels.js'
-
-/** The id that stands before everything. Whoever comes with it is sent every level. */
-export const BEGINNING = '0'
+import { BEGINNING, formatPlace } from './place.js'
 
 const LEVELS_AT_ONCE = 500
 const MOST_OWED = 250_000
@@ -16,6 +15,14 @@ export interface Levels {
   page(query: LevelQuery): Promise<StockLevel[]>
 }
 
+/** What takes a reader from one mark to the next: these `levelId`s, or else all, from those after `after` on. */
+export interface Sweep {
+  from: string
+  to: string
+  ids: readonly string[] | undefined
+  after: string
+}
+
 /**
  * One open feed. It keeps which levels it is owed, never their values, and reads them when there is room
  * to send. So a level that changes many times meanwhile goes once, and never after a newer value.
@@ -25,13 +32,10 @@ export class Reader {
   readonly #stream: EventStream
   readonly #levels: Levels
   #owed: Set<string> | 'all' = new Set()
-  /** It has been sent all up to here. */
-  #id: string
   #wake = (): void => {}
 
-  constructor(branch: string | undefined, id: string, stream: EventStream, levels: Levels) {
+  constructor(branch: string | undefined, stream: EventStream, levels: Levels) {
     this.#branch = branch
-    this.#id = id
     this.#stream = stream
     this.#levels = levels
   }
@@ -50,20 +54,20 @@ export class Reader {
     this.#stream.end()
   }
 
-  /** Sends until the stream ends. It must be owed all that it has missed by then. */
-  async run(): Promise<void> {
+  /** Sends until the stream ends. It must be owed all that it has missed after its mark, or after its unfinished sweep. */
+  async run(start: string | Sweep): Promise<void> {
     const { signal } = this.#stream
     const keepAlive = setTimeout(() => this.#wake(), KEEP_ALIVE_MS).unref()
     signal.addEventListener('abort', () => this.#wake())
     try {
+      let from = typeof start === 'string' ? start : await this.#send(start)
       while (!signal.aborted) {
-        const owed = this.#owed
+        const ids = this.#owed === 'all' ? undefined : [...this.#owed]
         this.#owed = new Set()
         const woken = new Promise<void>((resolve) => {
           this.#wake = resolve
         })
-        const id = this.#levels.id()
-        await (owed === 'all' ? this.#sendAll(id) : this.#sendSome([...owed], id))
+        from = await this.#send({ from: ids ? from : BEGINNING, to: this.#levels.id(), ids, after: '' })
         keepAlive.refresh()
         await woken
       }
@@ -72,32 +76,27 @@ export class Reader {
     }
   }
 
-  async #sendSome(ids: readonly string[], id: string): Promise<void> {
-    for (let at = 0, last = false; !last && !this.#stream.signal.aborted; at += LEVELS_AT_ONCE) {
-      last = at + LEVELS_AT_ONCE >= ids.length
-      const levels = await this.#levels.byId(ids.slice(at, at + LEVELS_AT_ONCE))
-      await this.#send(
-        levels.filter((level) => level !== undefined),
-        last ? id : this.#id,
-      )
+  /** Goes in order, and each id says how far, so a reader that is cut off neither misses a level nor starts again. */
+  async #send({ from, to, ids, after }: Sweep): Promise<string> {
+    const rest = ids?.filter((id) => id > after).sort()
+    for (let more = true; more && !this.#stream.signal.aborted; ) {
+      const levels = rest
+        ? (await this.#levels.byId(rest.splice(0, LEVELS_AT_ONCE))).filter((level) => level !== undefined)
+        : await this.#page(after)
+      more = (rest ?? levels.splice(LEVELS_AT_ONCE)).length > 0
+      const last = more ? undefined : levels.at(-1)
+      const events = levels.map((data) => {
+        after = levelId(data.sku, data.branch)
+        return { data, id: data === last ? to : formatPlace({ from, sweep: { to, after } }) }
+      })
+      await this.#stream.send(more || last ? events : [{ id: to }])
     }
+    return to
   }
 
-  async #sendAll(id: string): Promise<void> {
-    this.#id = BEGINNING
-    let after: LevelQuery['after']
-    do {
-      const levels = await this.#levels.page({ branch: this.#branch, after, limit: LEVELS_AT_ONCE })
-      const last = levels[LEVELS_AT_ONCE - 1]
-      after = last && [last.sku, last.branch]
-      await this.#send(levels, after ? this.#id : id)
-    } while (after && !this.#stream.signal.aborted)
-  }
-
-  /** Only the last event moves the id on, so a reader that is cut off before it misses none of the others. */
-  #send(levels: readonly StockLevel[], id: string): Promise<void> {
-    const events = levels.map((data, index) => ({ id: index === levels.length - 1 ? id : this.#id, data }))
-    this.#id = id
-    return this.#stream.send(events.length > 0 ? events : [{ id }])
+  /** With one level more than is sent, which shows whether it is the last page. */
+  #page(after: string): Promise<StockLevel[]> {
+    const [sku = '', branch = ''] = after.split('\n')
+    return this.#levels.page({ branch: this.#branch, after: [sku, branch], limit: LEVELS_AT_ONCE + 1 })
   }
 }
