@@ -121,6 +121,23 @@ describeStores('Holds', (newStore) => {
     ])
   })
 
+  test('a shipment that is dated at ingestion comes after a count of that instant', async () => {
+    const [id, sku] = [randomUUID(), newSku()]
+    await settle(request(sku, 10), orderOf(id, [[sku, 4]]))
+    await settle(count(sku, 10, minutesAgo(-0.5)), { ...orderEvent(id, 2, 'Fulfilled'), time: undefined })
+    expect(await levels(sku)).toEqual(['6/0/0'])
+  })
+
+  test('an order with a date that was never set reserves and ships', async () => {
+    const [id, sku, time] = [randomUUID(), newSku(), '0000-01-01T00:00:00+03:30']
+    await settle(
+      request(sku, 10),
+      { ...orderOf(id, [[sku, 4]]), time },
+      { ...orderEvent(id, 2, 'Fulfilled'), time },
+    )
+    expect(await levels(sku)).toEqual(['6/0/0'])
+  })
+
   test('lines that add up past the limit of one quantity are short, and park nothing', async () => {
     const [id, sku] = [randomUUID(), newSku()]
     await settle(

@@ -165,6 +165,20 @@ describeStores('A key', (newStore) => {
     }
   })
 
+  test("cannot lay an event in wait for another branch's order", async () => {
+    const [id, sku] = [randomUUID(), newSku()]
+    const waiting = [{ ...orderOf(id, [[sku, 1]]), aggregateversion: 3 }, orderEvent(id, 2, 'Fulfilled')]
+    expect(await send('A', ...waiting)).toBe('403 subject')
+
+    // As intake lets it by while an order from Kafka is unread.
+    await service.engine.publish([orderOf(id, [[sku, 4]], 'B')])
+    const [result] = await service.engine.publish([waiting[1]], {
+      attributes: { keyscope: 'A' },
+      waitMs: 60_000,
+    })
+    expect(result).toMatchObject({ status: 'refused', reason: 'wrong-branch' })
+  })
+
   test('of two branches that take one order id at once, one has it', async () => {
     const races = range(20).map(async () => {
       const id = randomUUID()

@@ -9,9 +9,10 @@ import { identify, requireMetadata, unknownType, validateData } from '../event/r
 import { publicTypes } from '../event/stream.js'
 import { quote } from '../event/text.js'
 import type { Log, NewRecord } from '../log/log.js'
+import { jsonVersion } from '../ordering/version.js'
 
 /** An event that has been found valid, and is not stored yet. */
-export type ValidEvent = Pick<Event, 'stream' | 'source' | 'id' | 'type' | 'key' | 'data'>
+export type ValidEvent = Pick<Event, 'stream' | 'source' | 'id' | 'type' | 'key' | 'version' | 'data'>
 
 /** The same, ready for the log. */
 export type Accepted = NewRecord & ValidEvent & { fingerprint: string }
@@ -67,7 +68,19 @@ export async function acceptEvents(
 
       const { key, identity, fingerprint } = identified
       const { source, id, type } = envelope
-      accepted.push({ stream: stream.name, source, id, type, key, data, identity, fingerprint, value })
+      const version = envelope.version === undefined ? undefined : jsonVersion(envelope.version)
+      accepted.push({
+        stream: stream.name,
+        source,
+        id,
+        type,
+        key,
+        version,
+        data,
+        identity,
+        fingerprint,
+        value,
+      })
     } catch (error) {
       throw error instanceof EvenkeelError ? naming(error, index, parsed) : error
     }

@@ -41,10 +41,9 @@ async function checkOrders(events: readonly ValidEvent[], own: string, engine: E
   function demand(owners: ReadonlyMap<string, string>): void {
     const foreign = steps.find(({ key }) => owners.get(key) !== own)
     if (!foreign) return
-    const problem =
-      foreign.type === 'OrderCreated'
-        ? 'is an order id that is taken; choose another'
-        : `is not an order of ${quote(own)}; if it is a new one, send its OrderCreated first`
+    const problem = creates(foreign)
+      ? 'is an order id that is taken; choose another'
+      : `is not an order of ${quote(own)}; if it is a new one, send its OrderCreated first, as version 1`
     throw forbiddenEvent(events, foreign, 'subject', `${quote(foreign.key)} ${problem}`)
   }
 
@@ -70,6 +69,11 @@ async function noteOwners(events: readonly ValidEvent[], engine: Engine): Promis
 
 /** The branch of each order that these events create. Of two with one id, the first counts. */
 function createdIn(events: readonly ValidEvent[]): Map<string, string> {
-  const created = events.filter(({ type }) => type === 'OrderCreated').reverse()
+  const created = events.filter(creates).reverse()
   return new Map(created.map(({ key, data }) => [key, (data as { branch: string }).branch]))
+}
+
+/** At any later version it would only wait, for an order that may turn out to be another's. */
+function creates({ type, version }: ValidEvent): boolean {
+  return type === 'OrderCreated' && version === 1
 }

@@ -1,6 +1,7 @@
-import { formatTime, jsonVersion, type Sql } from 'evenkeel'
+import { jsonVersion, type Sql } from 'evenkeel'
 import { z } from 'zod'
 import { formatQuantity, fromDecimal } from '../quantity.js'
+import { occurredAt } from './occurred.js'
 import { type Decision, ORDER_STATUSES, type Order, STOCK_STATES } from './rules.js'
 
 type Row = Omit<Order, 'lines'> & { id: string; lines: { sku: string; quantity: string }[] }
@@ -39,7 +40,7 @@ export async function saveDecision(sql: Sql, decision: Decision): Promise<void> 
     version: event.version,
     epoch: event.epoch,
     type: event.type,
-    occurred_at: formatTime(event.micros.occurred),
+    occurred_at: occurredAt(event.micros.occurred),
     reason: event.type === 'OrderCancelled' ? event.data.reason : null,
   }))
   await sql`

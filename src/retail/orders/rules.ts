@@ -1,3 +1,4 @@
+import { SCOPE_ATTRIBUTE } from 'evenkeel/server'
 import type { Quantity } from '../quantity.js'
 import type { Answer, OrderEvent } from './stream.js'
 
@@ -96,6 +97,9 @@ function step(event: OrderEvent, order: Order | undefined): Order | string {
   const { recorded, version, epoch } = event
   const { from, to: status, stock = order?.stock ?? 'pending' } = STEPS[event.type]
   if (recorded?.status === 'refused') return recorded.reason
+  // Intake cannot know the branch of an order that came by another way and has yet to apply.
+  const sender = event.attributes[SCOPE_ATTRIBUTE]
+  if (!recorded && order && sender !== undefined && sender !== order.branch) return 'wrong-branch'
   if (recorded || from.includes(order?.status)) {
     const reached = { status, stock, version, epoch }
     if (order) return { ...order, ...reached, steps: order.steps + 1 }
