@@ -17,6 +17,7 @@ import {
 import { print } from '../output.js'
 import { onSignal } from '../signals.js'
 import { openStore, stderrLogger } from '../store.js'
+import { tuneForServing } from '../tuning.js'
 import { ROLES, type Role, welcome } from '../welcome.js'
 
 /** Nothing is lost by not waiting longer: what is not committed is done again at the next start. */
@@ -49,6 +50,7 @@ async function serve({ host, port, replayOnly, ...options }: Options, command: C
   const place = placeOf(command)
   if (role === 'http' && !place.database)
     throw new CommandError('--role http needs --database: no worker could open an embedded store beside it.')
+  tuneForServing({ ownApp: place.app !== undefined })
   const { app, ...served } = await loadApp(place)
   const logger = stderrLogger('info')
   const effects = replayOnly ? {} : effectsOf(options, place.data)

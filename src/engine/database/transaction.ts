@@ -13,11 +13,16 @@ const SILENCE_MARGIN_MS = 5000
 
 const ANSWER_WITHIN_MS = 3000
 
-const current = new AsyncLocalStorage<Session>()
+let current: AsyncLocalStorage<Session> | undefined = new AsyncLocalStorage()
+
+/** Ends the check below for this process. Before Node 24 it hooks every promise, at a tenth of a busy server's time. */
+export function trustTransactions(): void {
+  current = undefined
+}
 
 /** The embedded database has one connection and would deadlock, so every mode refuses alike. */
 export function assertOutsideTransaction(): void {
-  if (!current.getStore()?.open) return
+  if (!current?.getStore()?.open) return
   throw misuse(
     'The engine was called from inside one of its own transactions. Use the sql that was passed in.',
   )
@@ -56,7 +61,8 @@ export async function runTransaction<T>(
       (await session.query({ text: begin }, true)).rows,
     )
     backend = own
-    const result = await Promise.race([current.run(session, () => work(sql, opened)), session.lost])
+    const working = current ? current.run(session, work, sql, opened) : work(sql, opened)
+    const result = await Promise.race([working, session.lost])
     // What was read stands however the transaction ends, so nobody need wait for that.
     if (readOnly) session.commit().catch(() => session.rollBack())
     else await session.commit()
