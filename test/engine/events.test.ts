@@ -120,7 +120,7 @@ describe('Definitions', () => {
     const app = notesApp(undefined, {
       streams: [defineStream({ name: 'a', ordering: 'arrival', events: { Noted: later } })],
     })
-    await expect(acceptEvents(app, 'postgresql', [note(1), note(-1)])).rejects.toThrow(
+    await expect(acceptEvents(app, [note(1), note(-1)], { log: 'postgresql' })).rejects.toThrow(
       'Event 1 (id "note--1"): data.n: must be above 0',
     )
   })

@@ -243,6 +243,7 @@ describeKafka('serve --replay-only', () => {
     const down = await httpReceiver(() => 503)
     const production = await serve({ ...store, webhook: down.url }, { env })
     await production.post(order('o1'), WAIT)
+    await production.call('/v1/status', { headers: WAIT })
     await production.kill('SIGTERM')
     const copy = await backUp(store)
     await query(copy.database, 'update evenkeel.effects set due_micros = 0 where due_micros is not null')
@@ -255,10 +256,10 @@ describeKafka('serve --replay-only', () => {
       ['replay', 'orders', '--into', 'try', '--effects', 'unsent', '--url', rehearsal.url],
       { env },
     )
-    expect(replayed.stdout).toContain('Effects blocked: 5 (email 2, publish:stock 1, webhook 2).')
+    expect(replayed.stdout).toContain('Effects blocked: 6 (email 2, publish:stock 2, webhook 2).')
     expect((await rehearsal.call('/v1/status')).body).toMatchObject({
-      consumers: [{ workers: 0 }, { workers: 0, applied: 2 }, { workers: 0 }],
-      effects: [{ name: 'webhook', waiting: 2 }],
+      consumers: [{ workers: 0 }, { workers: 0, applied: 3 }, { workers: 0 }],
+      effects: [{ waiting: 0 }, { waiting: 0 }, { name: 'webhook', waiting: 2 }],
     })
     await rehearsal.kill('SIGTERM')
     expect((await evenkeel(['audit', '--database', copy.database])).code).toBe(0)
