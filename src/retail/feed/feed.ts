@@ -79,16 +79,20 @@ export class Feed {
       const [mark] = id === now.id ? [now] : await this.#findMark([id])
       return mark?.tables === now.tables ? mark : undefined
     }
-    const between = async (from: Mark | undefined, to: Mark): Promise<string[] | undefined> =>
-      from && (from.position < to.position ? (await this.#findMissed([{ branch, from, to }]))[0] : [])
+    const between = async (start: Mark | undefined, to: Mark): Promise<string[] | undefined> => {
+      if (!start) return undefined
+      if (start.position >= to.position) return []
+      return (await this.#findMissed([{ branch, from: start, to }]))[0]
+    }
 
     const reached = await markOf(sweep?.to ?? from)
     const missed = await between(reached, now)
     reader.owe(missed)
     if (!sweep || !reached || !missed) return from
+    if (from === BEGINNING) return { ...sweep, from, ids: undefined }
+    const ids = await between(await markOf(from), reached)
+    if (ids) return { ...sweep, from, ids }
     // A sweep of some levels goes in another order than one of all, so the one cannot be finished as the other.
-    const ids = from === BEGINNING ? undefined : await between(await markOf(from), reached)
-    if (ids || from === BEGINNING) return { ...sweep, from, ids }
     reader.owe(undefined)
     return from
   }
