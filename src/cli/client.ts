@@ -5,6 +5,7 @@ import { ApiError, type CallOptions, readAnswer, type Transport, toRequest } fro
 import { CommandError } from './failure.js'
 
 const TRIES = 8
+const BLIND_WAIT_MINUTES = 5
 
 interface Options extends Omit<CallOptions, 'body'> {
   json?: unknown
@@ -62,7 +63,23 @@ export class Client {
   }
 
   /** Waits until all that was acknowledged so far is settled. Throws if nothing is going to settle it. */
-  async catchUp(): Promise<void> {
+  catchUp(): Promise<void> {
+    return this.#watchStatus().catch((error: unknown) => {
+      if (error instanceof ApiError && error.code === 'forbidden') return this.#waitBlindly()
+      throw error
+    })
+  }
+
+  /** A branch's key is not told why events wait. */
+  async #waitBlindly(): Promise<void> {
+    for (let waits = 0; waits < BLIND_WAIT_MINUTES * 2; waits++)
+      if ((await this.call<{ caughtUp: boolean }>('caught-up', { waitSeconds: 30 })).body.caughtUp) return
+    throw new CommandError(
+      `The server has had events waiting for ${BLIND_WAIT_MINUTES} minutes. Tell its operator. Running the command again is safe.`,
+    )
+  }
+
+  async #watchStatus(): Promise<void> {
     for (;;) {
       const { status, body } = await this.call<Status>('status', { waitSeconds: 5 })
       if (status === 200) return

@@ -5,9 +5,11 @@ import { auditCommand } from './commands/audit.js'
 import { demoCommand } from './commands/demo.js'
 import { effectsCommand } from './commands/effects.js'
 import { importCommand } from './commands/import.js'
+import { importsCommand } from './commands/imports.js'
 import { keysCommand } from './commands/keys.js'
 import { lossesCommand } from './commands/losses.js'
 import { migrateCommand } from './commands/migrate.js'
+import { movementsCommand } from './commands/movements.js'
 import { parkedCommand } from './commands/parked.js'
 import { replayCommand } from './commands/replay.js'
 import { sendCommand } from './commands/send.js'
@@ -27,8 +29,10 @@ const program = new Command('evenkeel')
 for (const command of [
   serveCommand,
   importCommand,
+  importsCommand,
   sendCommand,
   stockCommand,
+  movementsCommand,
   keysCommand,
   statusCommand,
   parkedCommand,

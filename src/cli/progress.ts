@@ -1,8 +1,7 @@
 import { basename } from 'node:path'
 import { SingleBar } from 'cli-progress'
 import type { Replay } from 'evenkeel'
-import type { OnProgress } from '../retail/import/import-files.js'
-import { number, plain } from './output.js'
+import { number, plain, print, printJson } from './output.js'
 
 const LINE_EVERY_MS = 5000
 
@@ -46,12 +45,27 @@ function progressBar(
   return { update, clear }
 }
 
-export function importProgress(): Progress<OnProgress> {
+/** Shows the progress of work on files, and prints each report as it comes; or without `describe`, all as JSON. */
+export async function reportEach<Report>(
+  work: (onProgress: (file: string, step: string, part: number) => void) => AsyncIterable<Report>,
+  describe?: (report: Report) => string,
+): Promise<Report[]> {
   const { update, clear } = progressBar('{eta_formatted} left')
-  return {
-    update: ({ file, step, done, total }) => update(`${step.padEnd(9)} ${basename(file)}`, done, total),
-    clear,
+  const reports: Report[] = []
+  try {
+    for await (const report of work((file, step, part) =>
+      update(`${step.padEnd(9)} ${plain(basename(file))}`, part * 1e6, 1e6),
+    )) {
+      clear()
+      reports.push(report)
+      if (describe) await print(describe(report))
+    }
+  } finally {
+    clear()
+    // What was done before a later file failed is still reported.
+    if (!describe && reports.length > 0) await printJson(reports)
   }
+  return reports
 }
 
 export function demoProgress(): Progress<(sent: number, total: number) => void> {

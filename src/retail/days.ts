@@ -1,7 +1,7 @@
 // Days as a zone has them: from 23 to 25 hours long, and not always starting at midnight.
 
 import { quote } from 'evenkeel'
-import { Temporal } from 'temporal-polyfill'
+import { Temporal } from 'temporal-polyfill/full'
 import { z } from 'zod'
 import { checkedBy } from './checked.js'
 

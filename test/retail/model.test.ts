@@ -94,6 +94,8 @@ test('a request comes after the counts already applied, even if the log took it 
   const { ledger, refusals } = decide(events, {
     levels: new Map(),
     movedAfter: new Map(),
+    bases: new Map(),
+    known: [],
     holds: [],
     transfers: [],
   })

@@ -273,7 +273,7 @@ describe('Reading', () => {
     ['/v1/variances?zone=UTC&from=2020-01-01&to=2021-01-01', 400, /limit of 366 days/],
     ['/v1/stock?after=nonsense', 400, /after: must be the next/],
     ['/v1/stock?sku=%00', 400, /sku: .*control character/],
-    ['/v1/movements', 400, /sku: is required/],
+    ['/v1/events/outcome?id=1', 400, /source: is required/],
     ['/v1/%zz', 400, /not a valid url/],
     ['/v1/nothing', 404, /no such GET route/],
   ])('%s is a problem with its cause', async (path, status, detail) => {

@@ -57,8 +57,12 @@ describeStores('A key', (newStore) => {
       return open.sort()
     }
     const own =
-      'branches changes daily-totals events/outcome movements orders/{id} products/{sku} reservations stock transfers variances'
-    expect(await openTo(keys.A)).toEqual([...own.split(' ').map((path) => `GET /${path}`), 'POST /events'])
+      'branches caught-up changes daily-totals events/outcome imports imports/entries movements orders/{id} products/{sku} reservations stock transfers variances'
+    const posts = ['events', 'imports/check-levels', 'imports/check-overlap', 'imports/check-rows']
+    expect(await openTo(keys.A)).toEqual([
+      ...own.split(' ').map((path) => `GET /${path}`),
+      ...posts.map((path) => `POST /${path}`),
+    ])
     expect(await openTo(keys.reader)).toEqual(
       routes
         .flatMap(([method, path]) => (method === 'GET' && path !== '/v1/keys' ? `GET ${path.slice(3)}` : []))

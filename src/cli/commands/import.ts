@@ -1,47 +1,54 @@
 import { type Command, Option } from 'commander'
-import { type EventResult, quote } from 'evenkeel'
-import { ApiError } from '../../client/transport.js'
-import { type ImportReport, importFiles } from '../../retail/import/import-files.js'
-import { IMPORT_KINDS, type ImportOptions } from '../../retail/import/options.js'
-import type { OverlapAnswer, RowsAnswer } from '../../retail/import/routes.js'
-import type { StockService } from '../../retail/import/service.js'
-import type { Client } from '../client.js'
+import { importFiles } from '../../retail/import/import-files.js'
+import {
+  DATE_ORDERS,
+  DECIMAL_MARKS,
+  DUPLICATE_RULES,
+  IMPORT_KINDS,
+  type ImportOptions,
+} from '../../retail/import/options.js'
 import { withClient } from '../connect.js'
 import { CommandError } from '../failure.js'
-import { EvenkeelCommand, placeOf, withClientOptions } from '../options.js'
-import { number, print, printJson } from '../output.js'
-import { importProgress } from '../progress.js'
+import { EvenkeelCommand, placeOf, Selector, withClientOptions } from '../options.js'
+import { reportEach } from '../progress.js'
+import { stockService } from '../stock-service.js'
+import { describeImport } from './import-text.js'
 
 export const importCommand = withClientOptions(
   new EvenkeelCommand('import')
-    .description('import CSV files; importing the same rows again changes nothing')
+    .description('import CSV, TSV and xlsx files; importing the same rows again changes nothing')
     .argument('<files...>')
     .addOption(new Option('--as <kind>', 'what the rows are').choices(IMPORT_KINDS).makeOptionMandatory())
+    .option('--dry-run', 'store nothing; show how each column is read, and what would change')
+    .addOption(new Selector('--full', "with counts, also set the branch's unlisted SKUs to 0"))
     .option('--branch <code>', 'the branch, where the file names none')
     .option('--zone <name>', 'the zone of times without an offset, such as Europe/London')
     .option('--map <pairs>', 'columns by role, such as sku=Item,branch=Shop,quantity=Sold,time=When')
+    .option('--encoding <name>', 'that of a text file which is not UTF-8, such as windows-1256')
+    .option('--sheet <name>', "the workbook's sheet, where several have rows")
+    .addOption(
+      new Option('--decimal <mark>', 'the decimal mark, where 1,000 leaves it open').choices(DECIMAL_MARKS),
+    )
+    .addOption(new Option('--date-order <order>', 'where 03/04/2026 leaves it open').choices(DATE_ORDERS))
     .option('--at <time>', 'the time of every row, where the file has no time column')
     .option('--time-of-day <time>', 'the time of rows that have only a date, such as 21:30')
     .option('--till <name>', "keep these rows apart from equal rows in other tills' files")
+    .option('--source <source>', 'that of the live events whose ids the rows carry')
+    .addOption(
+      new Option('--duplicates <meaning>', 'of a SKU that a count lists twice').choices(DUPLICATE_RULES),
+    )
+    .option('--after-movements', "take a count as later than its day's movements that have only a date")
     .option('--skip-shared', 'take rows shared with earlier files as the same sales')
     .option('--beside-live', 'take the rows as other sales than those that the branch sent live')
-    .option('--beside-imports', 'take the rows as other sales than imported ones that look like them'),
+    .option('--beside-imports', 'take the rows as other sales than imported ones that look like them')
+    .option('--codes-as-written', 'take 12 as a new code, though 0012 is known'),
 ).action((paths: string[], options: ImportOptions & { json?: boolean }, command: Command) =>
   withClient(placeOf(command), async (client, engine) => {
     await engine?.consume()
-    const progress = importProgress()
-    const reports: ImportReport[] = []
-    try {
-      for await (const report of importFiles(paths, options, stockService(client), progress.update)) {
-        progress.clear()
-        reports.push(report)
-        if (!options.json) await print(describe(report))
-      }
-    } finally {
-      progress.clear()
-      // Files that were imported before a later one failed are still reported.
-      if (options.json && reports.length > 0) await printJson(reports)
-    }
+    const reports = await reportEach(
+      (onProgress) => importFiles(paths, options, stockService(client), onProgress),
+      options.json ? undefined : describeImport,
+    )
     if (reports.some(({ conflicts }) => conflicts > 0)) {
       throw new CommandError(
         'Another import brought some of the same rows at the same time. Each counts once. If they are other sales, GET /v1/conflicts lists them.',
@@ -57,54 +64,3 @@ export const importCommand = withClientOptions(
     }
   }),
 )
-
-function stockService(client: Client): StockService {
-  return {
-    catchUp: () => client.catchUp(),
-    checkRows: async (json) => (await client.call<RowsAnswer>('imports/check-rows', { json })).body,
-    checkOverlap: async (json) => (await client.call<OverlapAnswer>('imports/check-overlap', { json })).body,
-    async isStored({ source, id }) {
-      try {
-        await client.call('events/outcome', { query: { source, id } })
-        return true
-      } catch (error) {
-        if (error instanceof ApiError && error.code === 'unknown-event') return false
-        throw error
-      }
-    },
-    async settle(json) {
-      for (;;) {
-        const { status, body } = await client.call<{ results: EventResult[] }>('events', {
-          json,
-          waitSeconds: 30,
-        })
-        if (status === 200) return body.results
-        // Once they are settled, sending them again is the way to get every outcome in one answer.
-        await client.catchUp()
-      }
-    },
-  }
-}
-
-function describe(report: ImportReport): string {
-  const parts: [number, string][] = [
-    [report.repeated, 'already imported'],
-    [report.skipped, 'of quantity 0 skipped'],
-    [report.refused, 'refused'],
-    [report.conflicts, 'in conflict'],
-    [report.parked, 'parked'],
-  ]
-  const notes: [number, string][] = [
-    [report.absorbed, "dated before a later count, which leave today's levels as they are"],
-    [report.atClockChange, 'in an hour when the clocks changed, read by the offset before the change'],
-    [report.inFuture, 'dated in the future, which count as of now'],
-  ]
-  const rest = parts.filter(([count]) => count > 0).map(([count, what]) => `, ${number(count)} ${what}`)
-  return [
-    `${report.file}: ${number(report.imported)} of ${number(report.rows)} rows imported${rest.join('')} (import ${report.id})\n`,
-    `  Columns: ${Object.entries(report.columns)
-      .map(([role, name]) => `${role}=${quote(name)}`)
-      .join(', ')}\n`,
-    ...notes.filter(([count]) => count > 0).map(([count, what]) => `  Rows ${what}: ${number(count)}\n`),
-  ].join('')
-}

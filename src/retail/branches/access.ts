@@ -3,6 +3,7 @@
 import { type Engine, EvenkeelError, quote, type ValidEvent } from 'evenkeel'
 import { type Access, forbiddenEvent } from 'evenkeel/server'
 import { normalizeCode } from '../code.js'
+import { imports } from '../import/ledger/stream.js'
 import { readBranches } from '../orders/book.js'
 import { ordersConsumer } from '../orders/consumer.js'
 import { orders } from '../orders/stream.js'
@@ -21,11 +22,11 @@ export const branchAccess: Access = {
 
 /** The rules for transfers judge a receipt or a cancellation, which names no branch. */
 function checkBranch(events: readonly ValidEvent[], event: ValidEvent, own: string): void {
-  if (event.stream !== stock.name && event.stream !== orders.name)
+  if (![stock, orders, imports].some(({ name }) => name === event.stream))
     throw forbiddenEvent(events, event, 'type', `${quote(event.type)} is not for a branch's key to send`)
   const field = event.type === 'StockTransferRequested' ? 'from' : 'branch'
-  const named = (event.data as { from?: string; branch?: string })[field] ?? own
-  if (named !== own)
+  const named = (event.data as { from?: string; branch?: string | null })[field]
+  if (named !== undefined && named !== own)
     throw forbiddenEvent(
       events,
       event,

@@ -3,8 +3,9 @@
 
 import type { Sql } from 'evenkeel'
 import { type Flag, hasWrongClock } from '../stock/dating.js'
+import { importIdOf } from '../stock/file-rows.js'
 import type { Ledger } from '../stock/ledger.js'
-import { importIdOf, type StockEvent } from '../stock/stream.js'
+import type { StockEvent } from '../stock/stream.js'
 import { branchOfSource } from './source.js'
 
 export interface Signal {

@@ -31,7 +31,9 @@ export class Feed {
     // After a restart every branch comes back at once. Each kind of read takes one connection, so batches go on.
     const inTurn = <In, Out>(read: (given: In) => Promise<Out>) =>
       shareCalls((given: In[]) => Promise.all(given.map(read)), 1)
-    const page = inTurn((query: LevelQuery) => engine.read(stockConsumer, (sql) => readLevels(sql, query)))
+    const page = inTurn((query: LevelQuery) =>
+      engine.read(stockConsumer, (sql) => readLevels(sql, { ...query, emptied: true })),
+    )
     this.#findMark = inTurn((id: string | undefined) => engine.mark(stockConsumer, id))
     this.#findMissed = shareCalls((absences: Absence[]) => findMissed(engine, absences), SHARED_AT_ONCE)
     this.#levels = {

@@ -1,8 +1,10 @@
-import { hash } from 'node:crypto'
+import { hash, randomUUID } from 'node:crypto'
 import { type CloudEvent, type EventIdentity, formatTime } from 'evenkeel'
 import { sourceOfBranch } from '../branches/source.js'
+import { rowAttributes } from '../stock/file-rows.js'
+import type { ImportStep } from './ledger/stream.js'
 import type { ImportKind, ImportOptions } from './options.js'
-import type { Row } from './rows.js'
+import type { Row } from './reading/rows.js'
 
 // A row's identity comes from what it says, not from the file's name or bytes or the row's place.
 // So a copy that was saved again, sorted or has grown brings the same events, and the inbox does the rest.
@@ -13,43 +15,69 @@ export interface IdentifiedRow extends Row {
   id: string
 }
 
+export type HashedRow = [content: string, row: Row]
+
+export function digest(parts: readonly unknown[]): string {
+  return hash('sha256', parts.join('\n')).slice(0, 32)
+}
+
 /** Equal for rows that say the same. */
 export function contentHash(row: Row, kind: ImportKind): string {
   // A date-only movement stays the same row whichever time of day it is given.
   const micros = kind === 'counts' ? row.time.micros : (row.time.day?.start ?? row.time.micros)
-  return hash(
-    'sha256',
-    [kind, row.branch, row.till, row.receipt, row.sku, row.quantity, micros].join('\n'),
-  ).slice(0, 32)
+  const said = [kind, row.branch, row.till, row.receipt, row.sku, row.quantity, micros]
+  return digest(row.line ? [...said, row.line] : said)
 }
 
 /** Identical rows are separate sales, so each gets a number. They must all be among `rows`. */
-export function* numberAlike(rows: Iterable<[content: string, row: Row]>): Iterable<IdentifiedRow> {
+export function* numberAlike(rows: Iterable<HashedRow>): Iterable<IdentifiedRow> {
   const seen = new Map<string, number>()
+  const count = (what: string): number => {
+    const occurrence = (seen.get(what) ?? 0) + 1
+    seen.set(what, occurrence)
+    return occurrence
+  }
   for (const [content, row] of rows) {
-    const occurrence = (seen.get(content) ?? 0) + 1
-    seen.set(content, occurrence)
-    yield { ...row, id: `${content}-${occurrence}` }
+    // One live event is one of them at most.
+    const live = row.live && count(`${content} ${row.live.id}`) === 1 ? row.live : undefined
+    yield { ...row, live, id: `${content}-${count(content)}` }
   }
 }
 
 /** An import's id is the same for the same rows in any order. `sum` adds up their content hashes. */
 export function importId(sum: bigint): string {
-  return hash('sha256', sum.toString(16)).slice(0, 16)
+  return digest([sum.toString(16)]).slice(0, 16)
 }
 
-export function rowIdentity({ branch, id }: { branch: string; id: string }): EventIdentity {
-  return { source: `${sourceOfBranch(branch)}/imports`, id }
+/** The inbox never forgets, so a row that was undone comes again under another id. */
+export function rowIdentity({ branch, id }: { branch: string; id: string }, undone = 0): EventIdentity {
+  return { source: `${sourceOfBranch(branch)}/imports`, id: undone > 0 ? `${id}.${undone}` : id }
 }
 
-export function startEvent(id: string, rows: number): CloudEvent {
-  return { specversion: '1.0', source: '/imports', id, type: 'ImportStarted', subject: id, data: { rows } }
+export function rowIdOf({ id }: EventIdentity): string {
+  return id.replace(/\.\d+$/, '')
+}
+
+/** That of the void with which an undo cancels a row's event. */
+export function undoIdentity(branch: string, id: string): EventIdentity {
+  return { source: `${sourceOfBranch(branch)}/imports/undo`, id }
+}
+
+/** Each run records its own steps. */
+export function stepEvent(
+  type: ImportStep['type'],
+  { id: subject, branch }: { id: string; branch: string | null },
+  more: object = {},
+): CloudEvent {
+  const source = branch === null ? '/imports' : rowIdentity({ branch, id: subject }).source
+  return { specversion: '1.0', source, id: randomUUID(), type, subject, data: { branch, ...more } }
 }
 
 export function rowEvent(
   row: IdentifiedRow,
-  { as, skipShared }: ImportOptions,
+  { as, skipShared, timeOfDay }: ImportOptions,
   importid: string,
+  undone = 0,
 ): CloudEvent {
   const { sku, branch, quantity, time, receipt } = row
   // Two imports that run at once each find a shared row new. Where no receipt says that it is one
@@ -57,22 +85,18 @@ export function rowEvent(
   const onlyIn = receipt || skipShared ? undefined : importid
   return {
     specversion: '1.0',
-    ...rowIdentity(row),
+    ...rowIdentity(row, undone),
     type: as === 'counts' ? 'StockCounted' : 'StockMovementRecorded',
     subject: sku,
     time: formatTime(time.micros),
-    importid,
+    ...rowAttributes(importid, time.day !== undefined && !timeOfDay, row.live),
     data:
       as === 'counts' ? { branch, quantity } : { branch, delta: quantity, reason: reasonOf(row, as), onlyIn },
   }
 }
 
-/** One word, then the receipt if there is one. `findAlike` reads the receipt back from it. */
-function reasonOf({ quantity, receipt }: Row, kind: Exclude<ImportKind, 'counts'>): string {
-  const word = {
-    sales: quantity.startsWith('-') ? 'sale' : 'return',
-    receipts: 'receipt',
-    movements: 'movement',
-  }[kind]
+/** One word, then the receipt if there is one. The lookups read the receipt back from it. */
+function reasonOf({ quantity, receipt }: Row, kind: ImportKind): string {
+  const word = kind === 'sales' ? (quantity.startsWith('-') ? 'sale' : 'return') : kind.slice(0, -1)
   return receipt ? `${word} ${receipt}` : word
 }

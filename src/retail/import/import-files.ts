@@ -1,100 +1,168 @@
-import { type CheckedFile, checkFile } from './check-file.js'
-import { compareWithLedger, standingsOf } from './compare.js'
-import { rowEvent, startEvent } from './identity.js'
+import { basename } from 'node:path'
+import type { EventStatus } from 'evenkeel'
+import { stepEvent } from './identity.js'
+import type { CheckedFile, Comparison, Job, Send } from './job.js'
 import { ImportError, type ImportOptions } from './options.js'
-import { inBatches, type StockService } from './service.js'
+import { productsJob } from './products-job.js'
+import { recordsOf, type StockService } from './service.js'
+import { checkFile } from './stock/check-file.js'
+import { StockJob } from './stock/stock-job.js'
+import { checkTogether } from './stock/together.js'
 
 export interface ImportReport
-  extends Pick<CheckedFile, 'id' | 'columns' | 'skipped' | 'atClockChange' | 'inFuture'> {
+  extends Pick<CheckedFile, 'id' | 'reading' | 'skipped' | 'merged' | 'atClockChange' | 'inFuture'>,
+    Pick<Comparison, 'repeated' | 'live' | 'absorbed' | 'zeroed' | 'preview'> {
   file: string
-  /** All rows that hold anything: `skipped` and the next four. */
+  /** Nothing was stored, and the counts are of what would be. */
+  dryRun: boolean
+  /** The name of the column that was read for each role. */
+  columns: Record<string, string>
+  /** All rows that hold anything. */
   rows: number
   imported: number
-  /** Imported before, and so passed over. */
-  repeated: number
   /** Counts that the service found to be in the future. */
   refused: number
   /** Rows that another import brought at the same time. They are kept, and not applied. */
   conflicts: number
   /** Rows that are stored, and wait because their SKU is parked. */
   parked: number
-  /** Of those imported, how many a later count already includes. */
-  absorbed: number
 }
 
-export type OnProgress = (progress: {
-  file: string
-  step: 'reading' | 'comparing' | 'storing'
-  done: number
-  total: number
-}) => void
+type Step = 'reading' | 'comparing' | 'storing'
 
-/** Checks all of the files, and only then imports them in turn, reporting on each. */
+/** `part` runs from 0 to 1. */
+export type OnProgress = (file: string, step: Step, part: number) => void
+
+/** Checks all of the files, by themselves and against the store. Only then does it import them in turn, reporting on each. */
 export async function* importFiles(
   paths: readonly string[],
   options: ImportOptions,
   service: StockService,
   onProgress: OnProgress,
 ): AsyncGenerator<ImportReport> {
-  const files: CheckedFile[] = []
+  if (options.full && options.as !== 'counts') throw new ImportError('--full is only for --as counts.')
+  const progress = (path: string, step: Step) => (part: number) => onProgress(path, step, part)
+  const compare = (job: Job) => compareWithStore(job, service, progress(job.file.path, 'comparing'))
+  const jobs: Job[] = []
   try {
-    for (const file of paths) {
-      const reading = (done: number, total: number) => onProgress({ file, step: 'reading', done, total })
-      files.push(await checkFile(file, options, reading).catch(naming(file, 'Nothing was imported.')))
-    }
-    for (const file of files) {
-      yield await importFile(file, options, service, onProgress).catch(
-        naming(file.path, 'Nothing of this file was imported.'),
-      )
+    for (const path of paths)
+      jobs.push(await open(path, options, progress(path, 'reading')).catch(naming(path)))
+    const comparisons = new Map<Job, Comparison>()
+    for (const job of jobs) comparisons.set(job, await compare(job).catch(naming(job.file.path)))
+    const changing = jobs
+      .filter((job) => job instanceof StockJob)
+      .filter((job) => comparisons.get(job)?.changes)
+    await checkTogether(
+      changing.map(({ file }) => file),
+      options,
+    ).catch(naming())
+
+    let stored = false
+    for (const [job, earlier] of comparisons) {
+      const { path } = job.file
+      const comparison: Comparison = stored
+        ? await compare(job).catch(naming(path, 'Nothing of this file'))
+        : earlier
+      const stores = comparison.changes && !options.dryRun
+      const outcome = stores ? await store(job, comparison, options, service, progress(path, 'storing')) : {}
+      stored ||= stores
+      yield { ...reportOf(job.file, comparison, options), ...outcome }
     }
   } finally {
-    for (const file of files) file.close()
+    for (const { file } of jobs) file.close()
   }
 }
 
-async function importFile(
-  file: CheckedFile,
-  options: ImportOptions,
+async function open(path: string, options: ImportOptions, onProgress: (part: number) => void): Promise<Job> {
+  if (options.as === 'products') return productsJob(path, options, onProgress)
+  return new StockJob(await checkFile(path, options, onProgress), options)
+}
+
+async function compareWithStore(
+  job: Job,
   service: StockService,
-  onProgress: OnProgress,
-): Promise<ImportReport> {
-  const { path, id, rowCount, skipped, columns, atClockChange, inFuture } = file
-  const progress = (step: 'comparing' | 'storing', done: number) =>
-    onProgress({ file: path, step, done, total: rowCount })
-  const { repeated, absorbed } = await compareWithLedger(file, options, service, (done) =>
-    progress('comparing', done),
-  )
-
-  const settled = { applied: 0, refused: 0, conflict: 0, parked: 0, stale: 0, queued: 0 }
-  if (repeated < rowCount) {
-    await service.settle([startEvent(id, rowCount)])
-    let done = 0
-    await inBatches(file.rows(), async (rows) => {
-      // Rows that are there already stay out: their events may differ, by the time of day they were given.
-      const standings = repeated > 0 ? await standingsOf(rows, options, service) : []
-      const fresh = rows.filter((_, index) => standings[index] !== 'imported')
-      for (const { status } of await service.settle(fresh.map((row) => rowEvent(row, options, id))))
-        settled[status]++
-      done += rows.length
-      progress('storing', done)
-    })
-  }
-  const { applied: imported, refused, conflict: conflicts, parked } = settled
-  const passedOver = rowCount - imported - refused - conflicts - parked
-  const counts = {
-    rows: rowCount + skipped,
-    imported,
-    repeated: passedOver,
-    skipped,
-    refused,
-    conflicts,
-    parked,
-  }
-  return { file: path, id, columns, ...counts, absorbed, atClockChange, inFuture }
+  onProgress: (part: number) => void,
+): Promise<Comparison> {
+  await service.catchUp()
+  const { id, branch } = job.file
+  const state = (await recordsOf(id, service)).find((record) => record.branch === branch)?.state
+  if (state === 'undoing')
+    throw new ImportError(
+      `Its earlier import is partly undone. Finish that with "evenkeel imports undo ${id}".`,
+    )
+  const comparison = await job.compare(service, state === 'importing', onProgress)
+  // One that was cut short after its last row has still to say that it finished.
+  return { ...comparison, changes: comparison.changes || state === 'importing' }
 }
 
-function naming(path: string, consequence: string): (error: unknown) => never {
+async function store(
+  job: Job,
+  { fresh, zeroed }: Comparison,
+  { as: kind }: ImportOptions,
+  service: StockService,
+  onProgress: (part: number) => void,
+): Promise<Partial<ImportReport>> {
+  const { file } = job
+  const applied = { fresh: 0, zeroed: 0, live: 0 }
+  const others: Partial<Record<EventStatus, number>> = {}
+  const send: Send = async (events, tally) => {
+    for (const { status } of await service.settle(events)) {
+      if (status === 'applied') applied[tally]++
+      else others[status] = (others[status] ?? 0) + 1
+    }
+  }
+  const start = { file: basename(file.path), kind, rows: rowsOf(file), fresh: fresh + zeroed }
+  await service.settle([stepEvent('ImportStarted', file, start)])
+  await job.store(service, send, onProgress)
+  await service.settle([stepEvent('ImportFinished', file)])
+
+  const { refused = 0, conflict: conflicts = 0, parked = 0 } = others
+  return { imported: applied.fresh, zeroed: applied.zeroed, refused, conflicts, parked }
+}
+
+function rowsOf({ rowCount, skipped, merged }: CheckedFile): number {
+  return rowCount + skipped + merged
+}
+
+function reportOf(
+  file: CheckedFile,
+  comparison: Comparison,
+  { dryRun = false }: ImportOptions,
+): ImportReport {
+  const { path, id, reading, skipped, merged, atClockChange, inFuture } = file
+  const { fresh: imported, repeated, live, absorbed, zeroed, preview } = comparison
+  const columns = Object.fromEntries(
+    reading.columns.flatMap(({ role, name }) => (role ? [[role, name]] : [])),
+  )
+  const counts = {
+    rows: rowsOf(file),
+    imported,
+    repeated,
+    live,
+    skipped,
+    merged,
+    refused: 0,
+    conflicts: 0,
+    parked: 0,
+  }
+  return {
+    file: path,
+    id,
+    dryRun,
+    columns,
+    ...counts,
+    zeroed,
+    absorbed,
+    atClockChange,
+    inFuture,
+    reading,
+    preview,
+  }
+}
+
+function naming(path?: string, what = 'Nothing'): (error: unknown) => never {
   return (error) => {
-    throw error instanceof ImportError ? new ImportError(`${path}: ${error.message}\n${consequence}`) : error
+    if (!(error instanceof ImportError)) throw error
+    throw new ImportError(`${path ? `${path}: ` : ''}${error.message}\n${what} was imported.`)
   }
 }

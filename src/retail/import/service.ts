@@ -1,15 +1,23 @@
-import type { CloudEvent, EventIdentity, EventResult } from 'evenkeel'
-import type { OverlapAnswer, OverlapRequest, RowsAnswer, RowsRequest } from './routes.js'
+import type { CloudEvent, EventResult } from 'evenkeel'
+import type { Answer, Check, Question } from './ledger/checks.js'
+import type { ImportRecord } from './ledger/records.js'
 
 /** What an import needs of the stock service, wherever that runs. */
 export interface StockService {
   /** Resolves once all that was acknowledged so far is settled. */
   catchUp(): Promise<void>
-  isStored(event: EventIdentity): Promise<boolean>
-  checkRows(request: RowsRequest): Promise<RowsAnswer>
-  checkOverlap(request: OverlapRequest): Promise<OverlapAnswer>
+  ask<Name extends Check>(check: Name, question: Question<Name>): Promise<Answer<Name>>
+  /** Every item of one of the API's lists. */
+  list<Item>(path: string, query: Record<string, string | undefined>): AsyncIterable<Item>
   /** Resolves once every one of the events is settled. */
   settle(events: readonly CloudEvent[]): Promise<EventResult[]>
+}
+
+/** One, unless keys of different branches have used the same id. */
+export async function recordsOf(id: string, service: StockService): Promise<ImportRecord[]> {
+  const records: ImportRecord[] = []
+  for await (const record of service.list<ImportRecord>('imports', { id })) records.push(record)
+  return records
 }
 
 /** Even with the longest codes, this many rows stay within a request's limit. */
@@ -17,10 +25,13 @@ const BATCH_ROWS = 2000
 const IN_FLIGHT = 3
 
 /** Calls `work` for batch after batch of the items, a few at once. It reads no further ahead than that. */
-export async function inBatches<T>(items: Iterable<T>, work: (batch: T[]) => Promise<void>): Promise<void> {
-  const batches = (function* () {
+export async function inBatches<T>(
+  items: Iterable<T> | AsyncIterable<T>,
+  work: (batch: T[]) => Promise<void>,
+): Promise<void> {
+  const batches = (async function* () {
     let batch: T[] = []
-    for (const item of items) {
+    for await (const item of items) {
       if (batch.push(item) < BATCH_ROWS) continue
       yield batch
       batch = []
@@ -29,7 +40,7 @@ export async function inBatches<T>(items: Iterable<T>, work: (batch: T[]) => Pro
   })()
   // The loops share one generator. When one of them throws, that closes it and so ends the others.
   const loops = Array.from({ length: IN_FLIGHT }, async () => {
-    for (const batch of batches) await work(batch)
+    for await (const batch of batches) await work(batch)
   })
   await Promise.allSettled(loops)
   await Promise.all(loops)

@@ -5,6 +5,13 @@ import { join } from 'node:path'
 import { crc32 } from 'node:zlib'
 
 const BLOCK_BYTES = 16 * 1024
+const FILE_BYTES_A_BUCKET = 2 * 1024 * 1024
+const MOST_BUCKETS = 1024
+
+/** Enough that one bucket of a file's rows takes little memory. */
+export function bucketsFor(fileBytes: number): number {
+  return Math.min(Math.ceil(fileBytes / FILE_BYTES_A_BUCKET), MOST_BUCKETS)
+}
 
 interface Bucket {
   pending: Buffer[]
@@ -28,6 +35,10 @@ export class Spool<Item> {
     this.#buckets = Array.from({ length: bucketCount }, () => ({ pending: [], pendingBytes: 0, blocks: [] }))
   }
 
+  get bucketCount(): number {
+    return this.#buckets.length
+  }
+
   add(group: string, item: Item): void {
     const bucket = this.#buckets[crc32(group) % this.#buckets.length] as Bucket
     const line = Buffer.from(`${JSON.stringify(item)}\n`)
@@ -36,14 +47,14 @@ export class Spool<Item> {
     if (bucket.pendingBytes >= BLOCK_BYTES) this.#flush(bucket)
   }
 
-  /** Ends the writing. */
-  seal(): void {
-    for (const bucket of this.#buckets) this.#flush(bucket)
-  }
-
   /** Each bucket's items, in the order they were added. */
   buckets(): Iterable<Item>[] {
+    for (const bucket of this.#buckets) this.#flush(bucket)
     return this.#buckets.map((bucket) => this.#read(bucket))
+  }
+
+  *items(): Iterable<Item> {
+    for (const bucket of this.buckets()) yield* bucket
   }
 
   close(): void {

@@ -26,7 +26,10 @@ function auditOnHand(sql: Sql): Promise<Row[]> {
              coalesce(max(c.quantity), 0) + coalesce(sum(e.quantity) filter (
                where c.number is null or (e.dated_at, e.phase, e.number) > (c.dated_at, c.phase, c.number)
              ), 0) as on_hand
-      from entries e left join counts c using (sku, branch)
+      from (
+        select sku, branch, dated_at, phase, number, quantity from entries
+        union all select sku, branch, dated_at, phase, number, 0 from voided
+      ) e left join counts c using (sku, branch)
       group by sku, branch
     )
     select sku, branch, count(*) over ()::float8,

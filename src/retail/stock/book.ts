@@ -1,10 +1,12 @@
 import type { Sql } from 'evenkeel'
 import { formatQuantity, fromDecimal, type Quantity } from '../quantity.js'
+import { loadCorrections, saveVoided } from './corrections/book.js'
+import { hasDateOnly, importIdOf, liveNameOf } from './file-rows.js'
 import { loadHolds, saveHolds } from './holds/book.js'
 import { holdNameOf, isHoldEvent } from './holds/rules.js'
 import { type Ledger, type Level, levelId } from './ledger.js'
 import type { Book, Decision } from './rules.js'
-import { importIdOf, type StockEvent, type StockEventOf } from './stream.js'
+import type { StockEvent, StockEventOf } from './stream.js'
 import { loadTransfers, saveTransfers } from './transfers/book.js'
 import { isTransferEvent, transferNameOf } from './transfers/rules.js'
 
@@ -24,14 +26,14 @@ export async function loadBook(sql: Sql, events: readonly StockEvent[]): Promise
   }
   for (const { sku, from, to } of transfers) for (const branch of [from, to]) want(sku, branch)
   const levels = await loadLevels(sql, [...wanted.values()])
+  const { known, bases } = await loadCorrections(sql, events, levels)
 
-  const counts = events
-    .filter((event) => event.type === 'StockCounted')
-    .filter(
-      ({ key, data, micros: { occurred } }) =>
-        occurred >= (levels.get(levelId(key, data.branch))?.countedAt ?? occurred),
-    )
-  return { levels, holds, transfers, movedAfter: await sumMovementsAfter(sql, counts) }
+  const mayBecomeLatest = ({ key, data, micros: { occurred } }: Count): boolean => {
+    const id = levelId(key, data.branch)
+    return bases.has(id) || occurred >= (levels.get(id)?.countedAt ?? occurred)
+  }
+  const counts = events.filter((event) => event.type === 'StockCounted').filter(mayBecomeLatest)
+  return { levels, known, bases, holds, transfers, movedAfter: await sumMovementsAfter(sql, counts) }
 }
 
 async function loadLevels(sql: Sql, wanted: readonly LevelName[]): Promise<Map<string, Level>> {
@@ -39,7 +41,8 @@ async function loadLevels(sql: Sql, wanted: readonly LevelName[]): Promise<Map<s
   // `offset 0` keeps this a probe for each level, where a join might scan the table.
   const rows = await sql<Omit<Level, Amount> & Record<Amount, string>>`
     select sku, branch, on_hand::text as "onHand", reserved::text, in_transit::text as "inTransit",
-           coalesce(to_micros(counted_at), '-infinity') as "countedAt", entry_count::float8 as "entryCount"
+           coalesce(to_micros(counted_at), '-infinity') as "countedAt", entry_count::float8 as "entryCount",
+           has_live_ids as "hasLiveIds"
     from unnest(${wanted.map(({ sku }) => sku)}::text[], ${wanted.map(({ branch }) => branch)}::text[]) as wanted (s, b),
     lateral (select * from levels where sku = s and branch = b offset 0) level`
   return new Map(
@@ -80,6 +83,7 @@ async function sumMovementsAfter(sql: Sql, counts: readonly Count[]): Promise<Ma
 
 export async function saveDecision(sql: Sql, { ledger, holds, transfers }: Decision): Promise<void> {
   await saveEntries(sql, ledger)
+  await saveVoided(sql, ledger.voided)
   await saveLevels(sql, ledger.changedLevels)
   await saveHolds(sql, holds.changed)
   await saveTransfers(sql, transfers)
@@ -88,10 +92,13 @@ export async function saveDecision(sql: Sql, { ledger, holds, transfers }: Decis
 /** Rows go in sorted, so that neighbours find their index pages still in cache. */
 async function saveEntries(sql: Sql, { entries }: Ledger): Promise<void> {
   if (entries.length === 0) return
+  // `unnest` fills a short array with nulls, so a batch of live events sends none of the files' columns.
+  const rows = entries.some(({ event }) => importIdOf(event)) ? entries.map(({ event }) => event) : []
   await sql`
-    insert into entries
-      (sku, branch, dated_at, ingested_at, phase, number, kind, quantity, source, event_id, reason, flag, import_id)
-    select sku, branch, from_micros(dated), from_micros(ingested), phase, number, kind, quantity, source, id, reason, flag, import
+    insert into entries (sku, branch, dated_at, ingested_at, phase, number, kind, quantity, source, event_id, reason, flag,
+                         import_id, live_id, live_source, date_only)
+    select sku, branch, from_micros(dated), from_micros(ingested), phase, number, kind, quantity, source, id, reason, flag,
+           import, live_id, live_source, date_only is true
     from unnest(
       ${entries.map(({ event }) => event.key)}::text[],
       ${entries.map(({ branch }) => branch)}::text[],
@@ -105,16 +112,20 @@ async function saveEntries(sql: Sql, { entries }: Ledger): Promise<void> {
       ${entries.map(({ event }) => event.id)}::text[],
       ${entries.map(({ reason }) => reason)}::text[],
       ${entries.map(({ flag }) => flag)}::text[],
-      ${entries.map(({ event }) => importIdOf(event))}::text[]
-    ) as entry (sku, branch, dated, ingested, phase, number, kind, quantity, source, id, reason, flag, import)
+      ${rows.map(importIdOf)}::text[],
+      ${rows.map((row) => liveNameOf(row)?.id)}::text[],
+      ${rows.map((row) => liveNameOf(row)?.source)}::text[],
+      ${rows.map(hasDateOnly)}::boolean[]
+    ) as entry (sku, branch, dated, ingested, phase, number, kind, quantity, source, id, reason, flag,
+                import, live_id, live_source, date_only)
     order by sku collate "C", branch collate "C"`
 }
 
 async function saveLevels(sql: Sql, levels: readonly Level[]): Promise<void> {
   if (levels.length === 0) return
   await sql`
-    insert into levels (sku, branch, on_hand, reserved, in_transit, counted_at, entry_count)
-    select sku, branch, on_hand, reserved, in_transit, from_micros(counted), entry_count
+    insert into levels (sku, branch, on_hand, reserved, in_transit, counted_at, entry_count, has_live_ids)
+    select sku, branch, on_hand, reserved, in_transit, from_micros(counted), entry_count, has_live_ids
     from unnest(
       ${levels.map(({ sku }) => sku)}::text[],
       ${levels.map(({ branch }) => branch)}::text[],
@@ -122,10 +133,12 @@ async function saveLevels(sql: Sql, levels: readonly Level[]): Promise<void> {
       ${levels.map(({ reserved }) => formatQuantity(reserved))}::numeric[],
       ${levels.map(({ inTransit }) => formatQuantity(inTransit))}::numeric[],
       ${levels.map(({ countedAt }) => (Number.isFinite(countedAt) ? countedAt : null))}::bigint[],
-      ${levels.map(({ entryCount }) => entryCount)}::bigint[]
-    ) as level (sku, branch, on_hand, reserved, in_transit, counted, entry_count)
+      ${levels.map(({ entryCount }) => entryCount)}::bigint[],
+      ${levels.map(({ hasLiveIds }) => hasLiveIds)}::boolean[]
+    ) as level (sku, branch, on_hand, reserved, in_transit, counted, entry_count, has_live_ids)
     order by sku collate "C", branch collate "C"
     on conflict (sku, branch) do update
-    set (on_hand, reserved, in_transit, counted_at, entry_count) =
-        (excluded.on_hand, excluded.reserved, excluded.in_transit, excluded.counted_at, excluded.entry_count)`
+    set (on_hand, reserved, in_transit, counted_at, entry_count, has_live_ids) =
+        (excluded.on_hand, excluded.reserved, excluded.in_transit, excluded.counted_at, excluded.entry_count,
+         excluded.has_live_ids)`
 }

@@ -1,17 +1,18 @@
 import { defineConsumer, readMigrations, refuse } from 'evenkeel'
 import { saveSignals, signalsOf } from '../branches/signals.js'
-import { imports } from '../import/stream.js'
+import { saveImportSteps } from '../import/ledger/records.js'
+import { imports, isImportStep } from '../import/ledger/stream.js'
 import { notify } from '../notices.js'
 import { products } from '../products/stream.js'
 import { stockAlerts } from './alerts.js'
 import { auditStock } from './audit.js'
 import { loadBook, saveDecision } from './book.js'
-import { findCrossings } from './crossings.js'
+import { findCrossings, type ProductEvent } from './crossings.js'
 import { isHoldEvent } from './holds/rules.js'
 import { publishSequel } from './holds/sequels.js'
 import { loadReorderLevels, saveReorderLevels } from './reorder-levels.js'
 import { decide } from './rules.js'
-import { stock } from './stream.js'
+import { type StockEvent, stock } from './stream.js'
 
 const bySku = { key: 'sku' }
 
@@ -22,10 +23,12 @@ export const stockConsumer = defineConsumer({
   tables: {
     levels: bySku,
     entries: bySku,
+    voided: bySku,
     holds: bySku,
     transfers: bySku,
     transit: bySku,
     reorder_levels: bySku,
+    imports: { key: 'id' },
     signals: { shared: true },
   },
   alerts: stockAlerts(),
@@ -33,8 +36,7 @@ export const stockConsumer = defineConsumer({
 
   async handleBatch(given, context) {
     const { sql } = context
-    // The start of an import changes no stock. Its place in the inbox is all that it is for.
-    const events = given.filter((event) => event.type !== 'ImportStarted')
+    const events = given.filter((event): event is StockEvent | ProductEvent => !isImportStep(event))
     const stockEvents = events.filter((event) => event.type !== 'ProductUpdated')
     const decision = decide(stockEvents, await loadBook(sql, stockEvents))
     const { ledger, refusals } = decision
@@ -48,6 +50,7 @@ export const stockConsumer = defineConsumer({
     for (const crossing of findCrossings(events, ledger.falls, reorderLevels))
       notify(context, crossing.event, crossing)
     for (const event of stockEvents.filter(isHoldEvent)) publishSequel(context, event, refusals.get(event))
+    await saveImportSteps(sql, given.filter(isImportStep))
     await saveSignals(sql, signalsOf(stockEvents, ledger))
     return given.map((event) => {
       const reason = refusals.get(event)

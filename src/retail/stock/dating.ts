@@ -1,8 +1,8 @@
 // Where an entry stands in time. All times are microseconds since 1970.
 
-import { importIdOf, type StockEvent } from './stream.js'
+import { CLOCK_TOLERANCE, importIdOf } from './file-rows.js'
+import type { StockEvent } from './stream.js'
 
-export const CLOCK_TOLERANCE = 60e6
 const LATE_AFTER = 7 * 24 * 3600e6
 
 export type Flag = 'late' | 'wrong-clock'
@@ -15,6 +15,15 @@ export interface Dating {
    */
   readonly phase: 0 | 1
   readonly flag?: Flag
+}
+
+export interface Place extends Omit<Dating, 'flag'> {
+  /** Its order of arrival within its level, from 1. */
+  readonly number: number
+}
+
+export function comesAfter(a: Place, b: Place): boolean {
+  return a.datedAt === b.datedAt ? (a.phase - b.phase || a.number - b.number) > 0 : a.datedAt > b.datedAt
 }
 
 /** For what happens by being granted. It comes after the counts already applied, whatever two clocks say. */

@@ -1,8 +1,10 @@
-import { formatTime, type Sql } from 'evenkeel'
+import { type EventIdentity, formatTime, type Sql } from 'evenkeel'
 import { z } from 'zod'
 import { code } from '../code.js'
 import { storedMicros } from '../instant.js'
 import { ENTRY_KINDS, type Entry } from './ledger.js'
+
+const identity = z.object({ source: z.string(), id: z.string() })
 
 export const historyItem = z.object({
   sku: z.string(),
@@ -14,6 +16,10 @@ export const historyItem = z.object({
   variance: z.string().optional().describe('Of a count: how far it is above the book figure.'),
   reason: z.string().optional(),
   absorbed: z.boolean().describe("A count comes after it, so it is no part of today's level."),
+  voidedBy: identity
+    .optional()
+    .describe('The void that cancelled it, or the live event that took the place of this row.'),
+  voids: identity.optional().describe('Of a void.'),
   flag: z.enum(['late', 'wrong-clock']).optional(),
   source: z.string(),
   id: z.string(),
@@ -21,13 +27,15 @@ export const historyItem = z.object({
   ingestedAt: z.string(),
 })
 
-/** An entry's place in its SKU's history: branch, date, phase and number. */
-export const historyPlace = z.tuple([code, storedMicros, z.literal([0, 1]), z.int()])
+export type HistoryItem = z.infer<typeof historyItem>
+
+/** An entry's place in the history: SKU, branch, date, phase and number. */
+export const historyPlace = z.tuple([code, code, storedMicros, z.literal([0, 1]), z.int()])
 
 type Place = z.infer<typeof historyPlace>
-type HistoryItem = z.infer<typeof historyItem> & { place: Place }
 
 interface Row extends Pick<Entry, 'kind' | 'datedAt' | 'phase' | 'number'> {
+  sku: string
   branch: string
   quantity: string
   variance: string | null
@@ -36,54 +44,73 @@ interface Row extends Pick<Entry, 'kind' | 'datedAt' | 'phase' | 'number'> {
   flag: NonNullable<Entry['flag']> | null
   source: string
   id: string
+  other: EventIdentity | null
   importId: string | null
   ingested: number
 }
 
-/** A SKU's movements and counts, branch by branch, in business order. */
+/** Movements, counts and voids, level by level, in business order. */
 export async function readHistory(
   sql: Sql,
   {
     sku,
     branch,
-    after = ['', 0, 0, 0],
+    after = ['', '', 0, 0, 0],
     limit,
-  }: { sku: string; branch?: string; after?: Place; limit: number },
-): Promise<HistoryItem[]> {
-  // With one branch fixed, the index can seek only by a comparison that leaves the branch out.
-  const withinBranch = branch === after[0]
+  }: { sku?: string; branch?: string; after?: Place; limit: number },
+): Promise<(HistoryItem & { place: Place })[]> {
+  const [afterSku, afterBranch, afterMicros, afterPhase, afterNumber] = after
   const rows = await sql<Row>`
-    select branch, kind, trim_scale(quantity)::text as quantity, reason, flag, source, event_id as id,
+    select sku, branch, kind, trim_scale(quantity)::text as quantity, reason, flag, source, event_id as id,
            import_id as "importId", to_micros(dated_at) as "datedAt", to_micros(ingested_at) as ingested,
            phase, number::float8,
-           case kind when 'count' then trim_scale(quantity - on_hand_before(sku, branch, dated_at, number))::text end as variance,
-           coalesce((dated_at, phase, number) < (
+           case when other_id is not null then json_build_object('source', other_source, 'id', other_id) end as other,
+           case when kind = 'count' and other_id is null
+                then trim_scale(quantity - on_hand_before(sku, branch, dated_at, number))::text end as variance,
+           other_id is null and coalesce((dated_at, phase, number) < (
              select dated_at, phase, number from entries c
-             where c.sku = e.sku and c.branch = e.branch and kind = 'count'
+             where c.sku = page.sku and c.branch = page.branch and kind = 'count'
              order by dated_at desc, number desc limit 1
            ), false) as absorbed
-    from entries e
-    where sku = ${sku} and (${branch}::text is null or branch = ${branch})
-      and case when ${withinBranch}
-        then (dated_at, phase, number) > (from_micros(${after[1]}), ${after[2]}, ${after[3]})
-        else (branch, dated_at, phase, number) > (${after[0]}, from_micros(${after[1]}), ${after[2]}, ${after[3]})
-      end
-    order by branch, dated_at, phase, e.number limit ${limit}`
+    from (
+      select e.*
+      from (
+        select sku as s, branch as b,
+               case when (sku, branch) = (${afterSku}, ${afterBranch}) then from_micros(${afterMicros}) else '-infinity' end as since
+        from levels
+        where (${sku}::text is null or sku = ${sku}) and (${branch}::text is null or branch = ${branch})
+          and sku >= ${afterSku} and (sku, branch) >= (${afterSku}, ${afterBranch}) and entry_count > 0
+        order by sku, branch limit ${limit + 1}
+      ) l, lateral (
+        select * from (
+          (select *, null as other_source, null as other_id from entries
+           where sku = s and branch = b and (dated_at, phase, number) > (since, ${afterPhase}, ${afterNumber})
+           order by dated_at, phase, number limit ${limit})
+          union all
+          (select * from voided
+           where sku = s and branch = b and (dated_at, phase, number) > (since, ${afterPhase}, ${afterNumber})
+           order by dated_at, phase, number limit ${limit})
+        ) every
+      ) e
+      order by s, b, dated_at, phase, number limit ${limit}
+    ) page
+    order by sku, branch, dated_at, phase, page.number`
 
   return rows.map((row) => ({
-    sku,
+    sku: row.sku,
     branch: row.branch,
     type: ENTRY_KINDS[row.kind],
     time: formatTime(row.datedAt),
-    [row.kind === 'count' ? 'quantity' : 'delta']: row.quantity,
+    ...(row.kind !== 'void' && { [row.kind === 'count' ? 'quantity' : 'delta']: row.quantity }),
     variance: row.variance ?? undefined,
     reason: row.reason ?? undefined,
     absorbed: row.absorbed,
+    [row.kind === 'void' ? 'voids' : 'voidedBy']: row.other ?? undefined,
     flag: row.flag ?? undefined,
     source: row.source,
     id: row.id,
     importId: row.importId ?? undefined,
     ingestedAt: formatTime(row.ingested),
-    place: [row.branch, row.datedAt, row.phase, row.number],
+    place: [row.sku, row.branch, row.datedAt, row.phase, row.number],
   }))
 }

@@ -1,5 +1,6 @@
+import type { EventIdentity } from 'evenkeel'
 import type { Quantity } from '../quantity.js'
-import type { Dating } from './dating.js'
+import { comesAfter, type Dating, type Place } from './dating.js'
 import type { StockEvent } from './stream.js'
 
 export interface Level {
@@ -12,6 +13,8 @@ export interface Level {
   /** The date of the latest count, or -Infinity. */
   countedAt: number
   entryCount: number
+  /** Whether a file has brought rows that carry live events' ids. */
+  hasLiveIds: boolean
 }
 
 /** The type of event that makes each kind of entry. */
@@ -19,6 +22,7 @@ export const ENTRY_KINDS = {
   adjustment: 'StockAdjustmentRequested',
   movement: 'StockMovementRecorded',
   count: 'StockCounted',
+  void: 'StockEntryVoided',
   commit: 'StockReservationCommitted',
   shipment: 'OrderLineShipped',
   dispatch: 'StockTransferRequested',
@@ -26,15 +30,24 @@ export const ENTRY_KINDS = {
   recall: 'StockTransferCancelled',
 } as const satisfies Record<string, StockEvent['type']>
 
-export interface Entry extends Dating {
-  readonly event: StockEvent
-  readonly branch: string
+/** What an entry does to its level, and when. */
+export interface Posting extends Place {
   readonly kind: keyof typeof ENTRY_KINDS
   /** A movement's delta, or what a count found. */
   readonly quantity: Quantity
+}
+
+export interface Entry extends Posting, Dating {
+  readonly event: StockEvent
+  readonly branch: string
   readonly reason?: string | null
-  /** Its order of arrival within its level, from 1. */
-  readonly number: number
+}
+
+/** An entry that cancels another, or is cancelled by it. */
+export interface Voided {
+  readonly level: Level
+  readonly place: Place
+  readonly other: EventIdentity
 }
 
 /** An entry that lowered its level's on hand. */
@@ -43,13 +56,30 @@ export interface Fall extends Pick<Entry, 'event' | 'branch'> {
   readonly to: Quantity
 }
 
+/** A count that a level could rest on, with what it found plus the stored movements after it. */
+export interface Basis extends Place {
+  readonly onHand: Quantity
+}
+
 /** What is stored about a batch's levels before it. */
 export interface StoredLevels {
   /** By `levelId`. A level that has no row yet is missing. */
   levels: ReadonlyMap<string, Readonly<Level>>
   /** For each count that may become its level's latest: the sum of the stored movements dated after it. */
   movedAfter: ReadonlyMap<StockEvent, Quantity>
+  /** For each level whose entries may be voided: its latest counts, one more than can go. */
+  bases: ReadonlyMap<string, readonly Basis[]>
 }
+
+interface State {
+  level: Level
+  bases: Basis[]
+  /** The batch's movements. Voiding one, stored or not, adds its opposite at the same place. */
+  moves: Posting[]
+}
+
+/** Where a level starts, at 0, before any count. */
+export const NO_COUNT: Place = { datedAt: Number.NEGATIVE_INFINITY, phase: 1, number: 0 }
 
 export function levelId(sku: string, branch: string): string {
   return `${sku}\n${branch}`
@@ -58,9 +88,10 @@ export function levelId(sku: string, branch: string): string {
 /** The levels as a batch leaves them. On hand is the latest count by date, plus every movement that comes after it. */
 export class Ledger {
   readonly entries: Entry[] = []
+  readonly voided: Voided[] = []
   readonly falls: Fall[] = []
   readonly #stored: StoredLevels
-  readonly #changed = new Map<string, { level: Level; sinceCount: Entry[] }>()
+  readonly #changed = new Map<string, State>()
 
   constructor(stored: StoredLevels) {
     this.#stored = stored
@@ -82,45 +113,74 @@ export class Ledger {
     return recorded !== undefined || wanted <= (level ? level.onHand - level.reserved : 0n)
   }
 
-  /** Adds an entry, dated by a rule that knows the level's latest count, and returns its date. */
+  /** Adds an entry, in place of any that it `voids`. It is dated by a rule that knows the latest count; returns the date. */
   post(
     { event, branch, kind, quantity, reason }: Omit<Entry, keyof Dating | 'number'>,
     date: (event: StockEvent, countedAt: number) => Dating,
+    voids: readonly (Posting & EventIdentity)[] = [],
   ): number {
     const state = this.#stateOf(event.key, branch)
     const { level } = state
+    const from = level.onHand
     const { datedAt, phase, flag } = date(event, level.countedAt)
     const entry = { event, branch, kind, quantity, reason, datedAt, phase, flag, number: ++level.entryCount }
     this.entries.push(entry)
-    // It arrives after the latest count, so at the same instant only its phase can put it before.
-    if (datedAt < level.countedAt || (datedAt === level.countedAt && phase === 0)) return datedAt
 
-    const from = level.onHand
     if (kind === 'count') {
-      state.sinceCount = state.sinceCount.filter((later) => later.datedAt > datedAt)
-      const stored = this.#stored.movedAfter.get(event) ?? 0n
-      level.onHand = state.sinceCount.reduce((sum, later) => sum + later.quantity, quantity + stored)
-      level.countedAt = datedAt
+      const onHand = quantity + (this.#stored.movedAfter.get(event) ?? 0n)
+      const basis = { datedAt, phase, number: entry.number, onHand }
+      state.bases.push(basis)
+      if (datedAt >= level.countedAt) restOn(basis, state)
     } else {
-      state.sinceCount.push(entry)
-      level.onHand += quantity
+      state.moves.push(entry)
+      // It arrives after the latest count, so at the same instant only its phase can put it before.
+      if (datedAt > level.countedAt || (datedAt === level.countedAt && phase === 1)) level.onHand += quantity
+    }
+    for (const gone of voids) {
+      takeOut(gone, state)
+      this.voided.push({ level, place: gone, other: event })
+      if (kind === 'void') this.voided.push({ level, place: entry, other: gone })
     }
     if (level.onHand < from) this.falls.push({ event, branch, from, to: level.onHand })
     return datedAt
   }
 
-  #stateOf(sku: string, branch: string): { level: Level; sinceCount: Entry[] } {
+  #stateOf(sku: string, branch: string): State {
     const id = levelId(sku, branch)
     let state = this.#changed.get(id)
     if (!state) {
-      state = { level: { ...(this.#stored.levels.get(id) ?? emptyLevel(sku, branch)) }, sinceCount: [] }
+      const stored = this.#stored.levels.get(id)
+      state = {
+        level: stored ? { ...stored } : emptyLevel(sku, branch),
+        bases: stored ? [...(this.#stored.bases.get(id) ?? [])] : [{ ...NO_COUNT, onHand: 0n }],
+        moves: [],
+      }
       this.#changed.set(id, state)
     }
     return state
   }
 }
 
+function restOn(basis: Basis, { level, moves }: State): void {
+  level.countedAt = basis.datedAt
+  level.onHand = moves.reduce(
+    (sum, move) => (comesAfter(move, basis) ? sum + move.quantity : sum),
+    basis.onHand,
+  )
+}
+
+function takeOut(gone: Posting, state: State): void {
+  const latest = () => state.bases.reduce((a, b) => (comesAfter(a, b) ? a : b))
+  if (gone.kind === 'count') {
+    state.bases = state.bases.filter(({ number }) => number !== gone.number)
+    restOn(latest(), state)
+  } else {
+    state.moves.push({ ...gone, quantity: -gone.quantity })
+    if (comesAfter(gone, latest())) state.level.onHand -= gone.quantity
+  }
+}
+
 function emptyLevel(sku: string, branch: string): Level {
-  const countedAt = Number.NEGATIVE_INFINITY
-  return { sku, branch, onHand: 0n, reserved: 0n, inTransit: 0n, countedAt, entryCount: 0 }
+  const countedAt = NO_COUNT.datedAt
+  return { sku, branch, onHand: 0n, reserved: 0n, inTransit: 0n, countedAt, entryCount: 0, hasLiveIds: false }
 }

@@ -23,12 +23,22 @@ export interface LevelQuery {
   asOf?: number
   /** Only the levels that are below zero now. */
   negative?: boolean
+  /** Also the levels that have nothing left, because all their entries were voided. */
+  emptied?: boolean
   after?: [sku: string, branch: string]
   limit: number
 }
 
 export async function readLevels(sql: Sql, query: LevelQuery): Promise<StockLevel[]> {
-  const { sku, branch, asOf, negative = false, after: [afterSku, afterBranch] = ['', ''], limit } = query
+  const {
+    sku,
+    branch,
+    asOf,
+    negative = false,
+    emptied = false,
+    after: [afterSku, afterBranch] = ['', ''],
+    limit,
+  } = query
   // Statements are planned with their values, so a filter that is not used costs nothing.
   const rows = await sql<Row>`
     select sku, branch,
@@ -43,6 +53,9 @@ export async function readLevels(sql: Sql, query: LevelQuery): Promise<StockLeve
     from levels l, (select from_micros(${asOf}) as at) given
     where (${sku}::text is null or sku = ${sku}) and (${branch}::text is null or branch = ${branch})
       and (not ${negative} or negative)
+      and (${emptied} or on_hand <> 0 or reserved <> 0 or in_transit <> 0
+           or not exists (select from voided v where v.sku = l.sku and v.branch = l.branch offset 0)
+           or exists (select from entries e where e.sku = l.sku and e.branch = l.branch offset 0))
       and sku >= ${afterSku} and (sku, branch) > (${afterSku}, ${afterBranch})
     order by sku, branch limit ${limit}`
   return rows.map(toLevel)

@@ -46,8 +46,12 @@ export const stockRoutes: Routes = (api, engine) => {
     {
       config: FOR_BRANCHES,
       schema: {
-        summary: 'The movements and counts behind a level, oldest first',
-        querystring: z.strictObject({ sku: code, branch: optional(code), ...pageQuery(historyPlace) }),
+        summary: 'The movements and counts behind the levels, by SKU, branch and time',
+        querystring: z.strictObject({
+          sku: optional(code),
+          branch: optional(code),
+          ...pageQuery(historyPlace),
+        }),
         response: { 200: pageOf(historyItem) },
       },
     },

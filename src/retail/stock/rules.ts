@@ -1,4 +1,5 @@
 import type { Event } from 'evenkeel'
+import { Corrections, type KnownEntry, type Movement } from './corrections/rules.js'
 import { asReported, atIngestion, hasWrongClock } from './dating.js'
 import { type Hold, Holds } from './holds/rules.js'
 import { Ledger, type StoredLevels } from './ledger.js'
@@ -7,6 +8,7 @@ import { type Transfer, Transfers } from './transfers/rules.js'
 
 /** All that is stored about a batch's events before it. */
 export interface Book extends StoredLevels {
+  known: readonly KnownEntry[]
   holds: readonly Hold[]
   transfers: readonly Transfer[]
 }
@@ -14,6 +16,7 @@ export interface Book extends StoredLevels {
 export interface Decision {
   refusals: ReadonlyMap<Event, string>
   ledger: Ledger
+  corrections: Corrections
   holds: Holds
   transfers: Transfers
 }
@@ -24,7 +27,7 @@ export function decide(events: readonly StockEvent[], book: Book): Decision {
   const refusals = new Map<Event, string>()
   const holds = new Holds(book.holds, ledger)
   const transfers = new Transfers(book.transfers, ledger)
-  const decision = { refusals, ledger, holds, transfers }
+  const decision = { refusals, ledger, corrections: new Corrections(book.known, ledger), holds, transfers }
   for (const event of events) {
     const refusal = event.recorded?.status === 'refused' ? event.recorded.reason : apply(event, decision)
     if (refusal) refusals.set(event, refusal)
@@ -32,13 +35,15 @@ export function decide(events: readonly StockEvent[], book: Book): Decision {
   return decision
 }
 
-function apply(event: StockEvent, { ledger, holds, transfers }: Decision): string | undefined {
+function apply(event: StockEvent, { ledger, corrections, holds, transfers }: Decision): string | undefined {
   switch (event.type) {
     case 'StockAdjustmentRequested':
     case 'StockMovementRecorded':
-      return move(event, ledger)
+      return move(event, ledger, corrections)
     case 'StockCounted':
       return count(event, ledger)
+    case 'StockEntryVoided':
+      return corrections.void(event)
     case 'StockReservationRequested':
     case 'OrderLineRequested':
       return holds.place(event)
@@ -60,15 +65,17 @@ function apply(event: StockEvent, { ledger, holds, transfers }: Decision): strin
   }
 }
 
-function move(
-  event: StockEventOf<'StockAdjustmentRequested' | 'StockMovementRecorded'>,
-  ledger: Ledger,
-): string | undefined {
+function move(event: Movement, ledger: Ledger, corrections: Corrections): string | undefined {
   const { branch, delta: quantity, reason } = event.data
   const asks = event.type === 'StockAdjustmentRequested'
   if (asks && quantity < 0n && !ledger.grants(event, branch, -quantity)) return 'insufficient-stock'
+  if (corrections.cameLive(event)) return undefined
   const kind = asks ? 'adjustment' : 'movement'
-  ledger.post({ event, branch, kind, quantity, reason }, asks ? atIngestion : asReported)
+  ledger.post(
+    { event, branch, kind, quantity, reason },
+    asks ? atIngestion : asReported,
+    corrections.takeRows(event),
+  )
   return undefined
 }
 

@@ -1,12 +1,17 @@
-import { defineStream, type EventOf } from 'evenkeel'
+import { defineStream, type EventOf, storableText } from 'evenkeel'
 import { z } from 'zod'
 import { code, normalizeCode } from '../code.js'
+import { instant } from '../instant.js'
 import { amount, fromDecimal, positive, quantity } from '../quantity.js'
 import { freeText, reference } from '../text.js'
 
 const LONGEST_TTL_SECONDS = 366 * 24 * 3600
 
 const movement = z.object({ branch: code, delta: quantity, reason: freeText.nullish() })
+const attribute = z
+  .string({ error: ({ input }) => (input === undefined ? 'is required' : 'must be a string') })
+  .min(1, 'is empty')
+  .transform(storableText)
 const reservation = z.object({ branch: code, reservation: reference })
 const transfer = z.object({ transfer: reference })
 const orderLine = z.object({
@@ -29,6 +34,13 @@ export const stock = defineStream({
     StockCounted: z.object({
       branch: code,
       quantity: quantity.refine((found) => found >= 0n, 'a count cannot be below zero'),
+    }),
+    StockEntryVoided: z.object({
+      branch: code,
+      source: attribute,
+      id: attribute,
+      datedAt: instant.nullish(),
+      reason: freeText.nullish(),
     }),
     StockReservationRequested: reservation.extend({
       quantity: positive,
@@ -56,8 +68,3 @@ export type StockEvent = EventOf<typeof stock>
 
 /** The events whose types match a pattern. */
 export type StockEventOf<Type extends string> = Extract<StockEvent, { type: Type }>
-
-/** A row of a file carries its import's id. An event without one is live. */
-export function importIdOf({ attributes: { importid } }: StockEvent): string | undefined {
-  return typeof importid === 'string' ? importid : undefined
-}

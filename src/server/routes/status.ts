@@ -82,6 +82,20 @@ export function statusRoutes(api: Api, engine: Engine, waits: Waits): void {
   )
 
   api.get(
+    '/caught-up',
+    {
+      config: { keys: 'all' },
+      schema: {
+        summary: 'Waits as the status does, for a key that may not see the status',
+        response: { 200: z.object({ caughtUp: z.boolean() }) },
+      },
+    },
+    async (request, reply) => ({
+      caughtUp: await waits.during(request, reply, (wait) => engine.catchUp(wait)),
+    }),
+  )
+
+  api.get(
     '/audit',
     {
       schema: {

@@ -8,7 +8,8 @@ create table levels (
   reserved     numeric not null constraint reserved_is_not_negative check (reserved >= 0),
   in_transit   numeric not null constraint transit_is_not_negative check (in_transit >= 0),  -- to this branch
   counted_at   timestamptz,      -- the date of the latest count
-  entry_count  bigint not null,
+  entry_count  bigint not null,  -- with those that are voided
+  has_live_ids boolean not null, -- whether a file has brought rows with a live_id
   -- An index on on_hand itself would have to be written at every sale.
   negative     boolean not null generated always as (on_hand < 0) stored,
   primary key (sku, branch)
@@ -16,7 +17,7 @@ create table levels (
 create index on levels (branch, sku);
 create index on levels (sku, branch) where negative;
 
--- Every movement and count. The primary key is their business order.
+-- Every movement and count that stands. The primary key is their business order.
 create table entries (
   dated_at     timestamptz not null,
   ingested_at  timestamptz not null,
@@ -30,13 +31,40 @@ create table entries (
   event_id     text not null,
   reason       text,
   flag         text,
-  import_id    text,
+  import_id    text collate "C",
+  live_id      text,              -- of the live event that a file's row says it is
+  live_source  text,
+  date_only    boolean not null,  -- the row had no time
   primary key (sku, branch, dated_at, phase, number),
   constraint entry_kind
-    check (kind in ('adjustment', 'movement', 'count', 'commit', 'shipment', 'dispatch', 'receipt', 'recall')),
+    check (kind in ('adjustment', 'movement', 'count', 'void', 'commit', 'shipment', 'dispatch', 'receipt', 'recall')),
   constraint count_is_not_negative check (kind <> 'count' or quantity >= 0)
 );
 create index on entries (sku, branch, dated_at, number) where kind = 'count';
+create index on entries (import_id, sku, branch, number) where import_id is not null;
+create index on entries (sku, branch, live_id) where live_id is not null;
+
+-- Voided entries, each with the event that voided it; and the voids, each with the event that it voided.
+create table voided (
+  like entries including constraints,
+  other_source  text not null,
+  other_id      text not null,
+  primary key (sku, branch, dated_at, phase, number)
+);
+
+create table imports (
+  started_at  timestamptz not null,
+  rows        bigint not null,            -- of the file
+  imported    bigint not null,            -- those that were new, and the zeros of a full count
+  id          text collate "C" not null,
+  branch      text collate "C" not null,  -- empty for a file of several, or of products
+  kind        text not null,
+  file        text not null,
+  state       text not null constraint import_state check (state in ('importing', 'imported', 'undoing', 'undone')),
+  primary key (id, branch)
+);
+create index on imports (started_at);
+create index on imports (branch, started_at);
 
 -- A hold keeps its row when it ends, so that its id is never used again.
 create table holds (

@@ -1,16 +1,13 @@
 import { quote } from 'evenkeel'
 import type { Columns } from './columns.js'
-import type { Table } from './csv.js'
-import { RowError } from './rows.js'
+import { type Cell, RowError, type Table, type TableRow } from './table.js'
 
 /**
  * Returns a check that a row is one whole row, with its cells under their headings. A stray
  * separator or quote, or a file that is still being written, can give other rows that still parse.
  */
-export function layoutCheck(
-  { header, separator }: Table,
-  columns: Columns,
-): (cells: readonly string[], number: number, unfinished: boolean) => void {
+export function layoutCheck({ header, separator }: Table, columns: Columns): (row: TableRow) => void {
+  if (separator === undefined) return () => {}
   const dated = columns.date ?? columns.time
   const needed = Math.max(...Object.values(columns).map(({ index }) => index + 1))
   // Some tills end each row, but not the header, with a separator. That can be told from a row whose
@@ -18,12 +15,13 @@ export function layoutCheck(
   const lastIsFilled = [columns.sku, columns.quantity, dated].some(
     (column) => column?.index === header.length - 1,
   )
-  const holdsRows = (cell: string): boolean =>
+  const holdsRows = (cell: Cell): boolean =>
+    typeof cell === 'string' &&
     /[\r\n]/.test(cell) &&
     cell.split(separator).length >= header.length &&
-    (!dated || /\d{4}[-/.]\d/.test(cell))
+    (!dated || /\p{Nd}[-/. ][\p{Nd}\p{L}]+[-/. ,]+\p{Nd}/u.test(cell))
 
-  return (cells, number, unfinished) => {
+  return ({ cells, number, unfinished }) => {
     if (cells.some(holdsRows)) {
       throw new RowError(
         `Row ${number} opens a quote that runs on over the rows after it. Close the quote, or remove it.`,

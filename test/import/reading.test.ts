@@ -1,13 +1,5 @@
 import { expect, test } from 'vitest'
-import { checkFile } from '#dist/retail/import/check-file'
-import { scratchFile } from '../support/stores.js'
-
-async function read(content, options = {}) {
-  const file = await checkFile(scratchFile(content), { as: 'sales', ...options }, () => {})
-  const rows = [...file.rows()]
-  file.close()
-  return { ...file, rows, ids: rows.map(({ id }) => id).sort() }
-}
+import { read } from '../support/imports.js'
 
 const HEADER = 'Receipt,Branch,SKU,Quantity,Time'
 const ROWS = [
@@ -73,6 +65,7 @@ test.each([
   [
     'with a Latin-1 description',
     Buffer.from(CLEAN.replace('Time', 'Time,Note').replaceAll('Z', 'Z,£1 12" tin'), 'latin1'),
+    { encoding: 'latin1' },
   ],
 ])('the same rows %s are the same events', async (_, content, options) => {
   const [clean, other] = [await read(CLEAN), await read(content, options)]
@@ -94,13 +87,13 @@ test.each([
     {},
     /Row 2, column "Quantity": "1.0000001" has more than 6 decimal places/,
   ],
-  [oneRow({ quantity: '"1,000"' }), {}, /"1,000" has a comma/],
+  [oneRow({ quantity: '"1,000"' }), {}, /"1,000" is ambiguous/],
   [
     'Time,Branch,SKU,Quantity,Note\n2026-07-01T09:00Z,A,TEA,1,000,\n',
     {},
     /Row 2 has 6 cells, and the header has 5/,
   ],
-  [oneRow({ quantity: '1.250' }).replaceAll(',', ';'), {}, /"1.250" may mark decimals or thousands/],
+  [oneRow({ quantity: '1.250' }).replaceAll(',', ';'), {}, /"1.250" is ambiguous/],
   [
     oneRow({ sku: '6.26E+12' }),
     {},
@@ -111,8 +104,6 @@ test.each([
   [oneRow({ sku: '"TEA' }), {}, /Row 2 opens a quote that is never closed/],
   [`${CLEAN}9,A,TE`, {}, /Row 5 has 3 cells.*cut short/],
   [oneRow({ time: '2026-07-01 09:00' }), {}, /has no time zone; name it with --zone/],
-  [oneRow({ time: '03/04/2026 09:00' }), { zone: 'UTC' }, /day and month are in doubt/],
-  [oneRow({ time: '1403/02/11 09:00' }), { zone: 'UTC' }, /not between 1900 and 2199/],
   [oneRow({ time: '2026-02-30 09:00' }), { zone: 'UTC' }, /not a real date/],
   [
     oneRow({ time: '2026-07-01' }),

@@ -83,9 +83,7 @@ test('a fault in the last row of the last file stores nothing of any', async () 
   const { run, onHand } = branch()
   const result = await run([['1,2026-03-01 10:00'], ['2,2026-03-01 11:00', 'two,2026-03-01 12:00']])
   expect(result).toMatchObject(
-    refusal(
-      /^error: .*file.csv: Row 3, column "qty": "two" is not a plain decimal.*\nNothing was imported.\n$/,
-    ),
+    refusal(/^error: .*file.csv: Row 3, column "qty": "two" is not a number.*\nNothing was imported.\n$/),
   )
   expect(await onHand()).toBeUndefined()
 })

@@ -1,0 +1,104 @@
+import { type Caller, optional, pageOf, pageQuery, type Routes, toPage } from 'evenkeel/server'
+import { z } from 'zod'
+import { branchFor, FOR_BRANCHES } from '../../branches/confinement.js'
+import { code } from '../../code.js'
+import { storedMicros } from '../../instant.js'
+import { productsConsumer } from '../../products/consumer.js'
+import { readProducts } from '../../products/routes.js'
+import { stockConsumer } from '../../stock/consumer.js'
+import { freeText, reference } from '../../text.js'
+import { CHECKS, type Check } from './checks.js'
+import { findAlike, findLive, findPadded, findSiblings } from './lookups.js'
+import { importedEntry, importRecord, readImportedEntries, readImports } from './records.js'
+import { readMoved, standingsOf } from './standings.js'
+
+/** None of these routes changes the store. An import and its undoing are events. */
+export const importRoutes: Routes = (api, engine) => {
+  api.get(
+    '/imports',
+    {
+      config: FOR_BRANCHES,
+      schema: {
+        summary: 'Imports, newest first',
+        querystring: z.strictObject({
+          id: optional(reference),
+          branch: optional(code),
+          ...pageQuery(z.tuple([storedMicros, freeText, freeText])),
+        }),
+        response: { 200: pageOf(importRecord) },
+      },
+    },
+    async ({ caller, query }) => {
+      const wanted = { ...query, branch: branchFor(caller, query.branch), limit: query.limit + 1 }
+      const records = await engine.read(stockConsumer, (sql) => readImports(sql, wanted))
+      return toPage(records, query.limit, ({ place }) => place)
+    },
+  )
+
+  api.get(
+    '/imports/entries',
+    {
+      config: FOR_BRANCHES,
+      schema: {
+        summary: "An import's entries that have not been voided",
+        querystring: z.strictObject({
+          id: reference,
+          branch: optional(code),
+          ...pageQuery(z.tuple([code, code, z.int()])),
+        }),
+        response: { 200: pageOf(importedEntry) },
+      },
+    },
+    async ({ caller, query }) => {
+      const wanted = { ...query, branch: branchFor(caller, query.branch), limit: query.limit + 1 }
+      const entries = await engine.read(stockConsumer, (sql) => readImportedEntries(sql, wanted))
+      return toPage(entries, query.limit, ({ place }) => place)
+    },
+  )
+
+  api.post('/imports/check-rows', optionsOf('check-rows'), async ({ caller, body }) => {
+    confine(caller, body.rows)
+    return { rows: await standingsOf(engine, body) }
+  })
+
+  api.post(
+    '/imports/check-overlap',
+    optionsOf('check-overlap'),
+    ({ caller, body: { spans, rows, levels } }) => {
+      confine(caller, [...spans, ...rows, ...levels])
+      return engine.read(stockConsumer, async (sql) => ({
+        live: await findLive(sql, spans),
+        alike: await findAlike(sql, rows),
+        siblings: await findSiblings(sql, rows),
+        padded: await findPadded(sql, levels, caller.scope === undefined),
+      }))
+    },
+  )
+
+  api.post('/imports/check-levels', optionsOf('check-levels'), async ({ caller, body: { levels } }) => {
+    confine(caller, levels)
+    return { levels: await engine.read(stockConsumer, (sql) => readMoved(sql, levels)) }
+  })
+
+  api.post(
+    '/imports/check-products',
+    { ...optionsOf('check-products'), config: { keys: 'none' } },
+    async ({ body }) => ({
+      products: await engine.read(productsConsumer, (sql) => readProducts(sql, body.skus)),
+    }),
+  )
+}
+
+function optionsOf<Name extends Check>(name: Name) {
+  const { summary, question, answer } = CHECKS[name]
+  const schema: {
+    summary: string
+    body: (typeof CHECKS)[Name]['question']
+    response: { 200: (typeof CHECKS)[Name]['answer'] }
+  } = { summary, body: question, response: { 200: answer } }
+  return { config: FOR_BRANCHES, schema }
+}
+
+function confine(caller: Caller, items: readonly { branch: string }[]): void {
+  for (const { branch } of items) branchFor(caller, branch)
+}

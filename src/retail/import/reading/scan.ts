@@ -1,0 +1,121 @@
+// The walk through a file that every kind of import shares. It stores nothing.
+
+import { quote } from 'evenkeel'
+import { ImportError, type ImportOptions } from '../options.js'
+import { Spool } from '../spool.js'
+import type { Role } from './column-names.js'
+import { ColumnFinder, type Columns } from './columns.js'
+import { Undecided } from './convention.js'
+import { layoutCheck } from './layout.js'
+import { QuantityReader } from './numbers.js'
+import { openTable } from './open.js'
+import { type Cell, RowError, type Table, type TableRow } from './table.js'
+
+const MOST_FAULTS = 10
+
+/** An open file. */
+export interface Source {
+  table: Table & { size: number }
+  columns: Columns
+  /** For its one column of quantities. */
+  quantities: QuantityReader
+}
+
+/** One row's cells, by role. Those of a missing column are empty. */
+export class Cells {
+  readonly number: number
+  readonly #cells: readonly Cell[]
+  readonly #columns: Columns
+
+  constructor({ number, cells }: TableRow, columns: Columns) {
+    this.number = number
+    this.#cells = cells
+    this.#columns = columns
+  }
+
+  get(role: Role): Cell {
+    const cell = this.#cells[this.#columns[role]?.index ?? -1] ?? ''
+    return typeof cell === 'string' ? cell.trim() : cell
+  }
+
+  /** Gives the reader's phrase its row and column. */
+  read<T>(role: Role, reader: (cell: Cell, row: number) => T): T {
+    try {
+      return reader(this.get(role), this.number)
+    } catch (cause) {
+      if (!(cause instanceof RangeError)) throw cause
+      throw new RowError(
+        `Row ${this.number}, column ${quote(this.#columns[role]?.name)}: ${cause.message}.`,
+        { cause },
+      )
+    }
+  }
+}
+
+/** Gathers a file's first faults, and throws once there are enough. */
+export class Faults {
+  readonly #messages: string[] = []
+
+  add(message: string): void {
+    if (this.#messages.push(message) === MOST_FAULTS)
+      throw new ImportError([...this.#messages, 'There may be more.'].join('\n'))
+  }
+
+  throwAny(): void {
+    if (this.#messages.length > 0) throw new ImportError(this.#messages.join('\n'))
+  }
+}
+
+export async function openSource(path: string, options: ImportOptions): Promise<Source> {
+  const finder = new ColumnFinder(options)
+  const table = await openTable(path, options, finder)
+  return { table, columns: finder.find(table.header), quantities: new QuantityReader(options.decimal) }
+}
+
+/** Gives every row to `take`, which throws for a fault. A row that its column has yet to settle is given again at the end. */
+export async function scan(
+  { table, columns, quantities }: Source,
+  take: (cells: Cells) => void,
+  onProgress: (part: number) => void,
+): Promise<void> {
+  const faults = new Faults()
+  const checkLayout = layoutCheck(table, columns)
+  const undecided = new Spool<TableRow>(1)
+  const attempt = (work: () => void, onUndecided: (error: RowError) => void): void => {
+    try {
+      work()
+    } catch (error) {
+      if (!(error instanceof RowError)) throw error
+      if (error.cause instanceof Undecided) onUndecided(error)
+      else faults.add(error.message)
+    }
+  }
+  try {
+    for await (const row of table.rows) {
+      if (row.number % 1000 === 0) onProgress(table.progress())
+      attempt(
+        () => {
+          checkLayout(row)
+          take(new Cells(row, columns))
+        },
+        () => undecided.add('', row),
+      )
+    }
+    if (table.separator === ',') quantities.assumePoint()
+    // One example says what is in doubt.
+    let doubt: string | undefined
+    for (const row of undecided.items()) {
+      attempt(
+        () => take(new Cells(row, columns)),
+        ({ message }) => {
+          doubt = message
+        },
+      )
+      if (doubt) break
+    }
+    if (doubt) faults.add(doubt)
+    faults.throwAny()
+  } finally {
+    undecided.close()
+  }
+}

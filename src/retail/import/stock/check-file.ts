@@ -1,0 +1,111 @@
+import { formatTime } from 'evenkeel'
+import { formatQuantity, fromDecimal } from '../../quantity.js'
+import { CLOCK_TOLERANCE } from '../../stock/file-rows.js'
+import { levelId } from '../../stock/ledger.js'
+import { contentHash, type HashedRow, type IdentifiedRow, importId, numberAlike } from '../identity.js'
+import type { CheckedFile } from '../job.js'
+import type { ImportOptions } from '../options.js'
+import { accountOf, type ByRole } from '../reading/account.js'
+import { type Row, RowReader } from '../reading/rows.js'
+import { type Cells, Faults, openSource, scan } from '../reading/scan.js'
+import { bucketsFor, Spool } from '../spool.js'
+import { checkFullCount, settleDuplicates } from './counts.js'
+import { Spans } from './spans.js'
+
+export interface StockFile extends CheckedFile {
+  /** The times that it covers at each branch. */
+  spans: Spans
+  /** The columns in which some code starts with a zero, so that no spreadsheet has dropped those. */
+  keepsZeros: ReadonlySet<'sku' | 'branch'>
+  spool: Spool<HashedRow>
+  rows(): Iterable<IdentifiedRow>
+}
+
+/** Reads a whole file without storing anything. Throws its first faults, each by row, column and value. */
+export async function checkFile(
+  path: string,
+  options: ImportOptions,
+  onProgress: (part: number) => void,
+): Promise<StockFile> {
+  const source = await openSource(path, options)
+  const nowMicros = Date.now() * 1000
+  const reader = new RowReader(source, options, nowMicros)
+  const counts = options.as === 'counts'
+
+  const spool = new Spool<HashedRow>(bucketsFor(source.table.size))
+  const spans = new Spans()
+  const keepsZeros = new Set<'sku' | 'branch'>()
+  const tally = { rowCount: 0, skipped: 0, merged: 0, atClockChange: 0, inFuture: 0 }
+  let sum = 0n
+  let example: { cells: Cells; readAs: ByRole } | undefined
+
+  function take(cells: Cells): void {
+    const row = reader.read(cells)
+    if (!row) return void tally.skipped++
+    const content = contentHash(row, options.as)
+    spool.add(counts ? levelId(row.sku, row.branch) : content, [content, row])
+    sum += BigInt(`0x${content}`)
+    spans.add(row.branch, row.time.micros, row.time.micros)
+    tally.rowCount++
+    if (row.time.atClockChange) tally.atClockChange++
+    if (row.time.micros > nowMicros + CLOCK_TOLERANCE) tally.inFuture++
+    for (const role of ['sku', 'branch'] as const) if (/^0\d+$/.test(row[role])) keepsZeros.add(role)
+    if (!example || cells.number < example.cells.number) example = { cells, readAs: meaningOf(row, options) }
+  }
+
+  try {
+    await scan(source, take, onProgress)
+    if (counts) {
+      const faults = new Faults()
+      for (const bucket of spool.buckets())
+        tally.merged += settleDuplicates(bucket, options, (fault) => faults.add(fault)).merged
+      faults.throwAny()
+      tally.rowCount -= tally.merged
+      if (options.full) checkFullCount(spans)
+    }
+  } catch (error) {
+    spool.close()
+    throw error
+  }
+
+  const [only, ...others] = spans.branches
+  const dated = source.columns.date ? 'date' : 'time'
+  const notes = { quantity: source.quantities.convention.note, [dated]: reader.times.convention.note }
+  return {
+    path,
+    id: importId(sum),
+    branch: only !== undefined && others.length === 0 ? only : null,
+    ...tally,
+    reading: accountOf(source, example, notes),
+    spans,
+    keepsZeros,
+    spool,
+    *rows() {
+      for (const bucket of spool.buckets())
+        yield* numberAlike(counts ? settleDuplicates(bucket, options).rows : bucket)
+    },
+    close: () => spool.close(),
+  }
+}
+
+function meaningOf({ sku, branch, quantity, time, receipt, till, live }: Row, { as }: ImportOptions): ByRole {
+  const instant = formatTime(time.micros)
+  const change = fromDecimal(quantity)
+  const effect =
+    as === 'counts'
+      ? `set to ${quantity}`
+      : change < 0n
+        ? `down by ${formatQuantity(-change)}`
+        : `up by ${quantity}`
+  return {
+    sku,
+    branch,
+    quantity: effect,
+    date: instant,
+    time: instant,
+    receipt,
+    till,
+    id: live?.id,
+    source: live?.source ?? undefined,
+  }
+}

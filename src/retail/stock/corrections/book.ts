@@ -1,0 +1,178 @@
+import type { Sql } from 'evenkeel'
+import { fromDecimal } from '../../quantity.js'
+import { importIdOf, liveNameOf, TWIN_WINDOW } from '../file-rows.js'
+import { type Basis, type Level, levelId, NO_COUNT, type Voided } from '../ledger.js'
+import type { StockEvent } from '../stream.js'
+import type { KnownEntry } from './rules.js'
+
+const DAY = 24 * 3600e6
+
+interface Named {
+  sku: string
+  branch: string
+  id: string
+}
+
+export interface Sought extends Named {
+  /** Without it, the level's whole history is read. */
+  near?: { micros: number; within: number }
+}
+
+interface Row extends Omit<KnownEntry, 'quantity' | 'live'> {
+  quantity: string
+  liveId?: string | null
+  liveSource?: string | null
+}
+
+/** The stored entries that a batch's events may be about, and the counts that their levels could fall back on. */
+export async function loadCorrections(
+  sql: Sql,
+  events: readonly StockEvent[],
+  levels: ReadonlyMap<string, Level>,
+): Promise<{ known: KnownEntry[]; bases: Map<string, Basis[]> }> {
+  const sought: Sought[] = []
+  const live: Named[] = []
+  const mayLose = new Set<Level>()
+  for (const event of events) {
+    const { type, key: sku } = event
+    if (
+      type !== 'StockEntryVoided' &&
+      type !== 'StockMovementRecorded' &&
+      type !== 'StockAdjustmentRequested'
+    )
+      continue
+    const { branch } = event.data
+    const level = levels.get(levelId(sku, branch))
+    if (!level) continue
+    const name = liveNameOf(event)
+    if (type === 'StockEntryVoided') {
+      const { id, datedAt: micros } = event.data
+      sought.push({ sku, branch, id, near: micros == null ? undefined : { micros, within: 0 } })
+    } else if (name)
+      sought.push({ sku, branch, id: name.id, near: { micros: event.micros.occurred, within: TWIN_WINDOW } })
+    else if (level.hasLiveIds && !importIdOf(event)) live.push({ sku, branch, id: event.id })
+    if (type === 'StockEntryVoided' || name) mayLose.add(level)
+  }
+
+  const rows = await findRows(sql, live)
+  for (const { sku, branch } of rows) mayLose.add(levels.get(levelId(sku, branch)) as Level)
+  const found = [...(await findEntries(sql, sought)), ...rows]
+  const known = [
+    ...new Map(found.map((one) => [`${levelId(one.sku, one.branch)}\n${one.number}`, one])).values(),
+  ]
+  return { known, bases: await loadBases(sql, [...mayLose], known) }
+}
+
+/**
+ * The entries with these ids, voided or not, and perhaps some more. An index on ids would slow every
+ * sale, so this reads each level's history around the dates, whole days at a time so that neighbours share a read.
+ */
+export async function findEntries(sql: Sql, sought: readonly Sought[]): Promise<KnownEntry[]> {
+  if (sought.length === 0) return []
+  const dayOf = ({ near }: Sought, side: number) =>
+    near && Math.floor((near.micros + side * near.within) / DAY)
+  const rows = await sql<Row>`
+    with sought as (
+      select * from unnest(
+        ${sought.map(({ sku }) => sku)}::text[], ${sought.map(({ branch }) => branch)}::text[],
+        ${sought.map(({ id }) => id)}::text[],
+        ${sought.map((one) => dayOf(one, -1))}::int[], ${sought.map((one) => dayOf(one, 1))}::int[]
+      ) as sought (s, b, id, first, last)
+    ), stretches as (
+      select s, b, coalesce(to_timestamp(day * 86400.0), '-infinity') as since,
+             coalesce(to_timestamp((day + 1) * 86400.0), 'infinity') as until
+      from (select distinct s, b, day from sought left join generate_series(first, last) as day on true) days
+    )
+    select sku, branch, kind, quantity::text, to_micros(dated_at) as "datedAt", phase, number::float8, source,
+           event_id as id, import_id is not null as imported, live_id as "liveId", live_source as "liveSource",
+           other_id is not null as voided
+    from stretches, lateral (
+      select * from (select *, null as other_source, null as other_id from entries union all select * from voided) every
+      where sku = s and branch = b and dated_at >= since and dated_at < until offset 0
+    ) entry
+    where event_id in (select id from sought)`
+  return rows.map(toKnown)
+}
+
+/** The rows of files that carry these live ids. */
+async function findRows(sql: Sql, live: readonly Named[]): Promise<KnownEntry[]> {
+  if (live.length === 0) return []
+  const rows = await sql<Row>`
+    select sku, branch, kind, quantity::text, to_micros(dated_at) as "datedAt", phase, number::float8, source,
+           event_id as id, true as imported, live_id as "liveId", live_source as "liveSource", false as voided
+    from unnest(
+      ${live.map(({ sku }) => sku)}::text[], ${live.map(({ branch }) => branch)}::text[], ${live.map(({ id }) => id)}::text[]
+    ) as live (s, b, i),
+    lateral (select * from entries where sku = s and branch = b and live_id = i offset 0) entry`
+  return rows.map(toKnown)
+}
+
+function toKnown({ quantity, liveId, liveSource, ...row }: Row): KnownEntry {
+  return {
+    ...row,
+    quantity: fromDecimal(quantity),
+    live: liveId == null ? undefined : { id: liveId, source: liveSource },
+  }
+}
+
+/** Taking away the latest count takes its variance off the level, and so on backwards. */
+async function loadBases(
+  sql: Sql,
+  levels: readonly Level[],
+  known: readonly KnownEntry[],
+): Promise<Map<string, Basis[]>> {
+  if (levels.length === 0) return new Map()
+  const mayGo = new Map<string, number>()
+  for (const { sku, branch, kind } of known)
+    if (kind === 'count') mayGo.set(levelId(sku, branch), (mayGo.get(levelId(sku, branch)) ?? 0) + 1)
+
+  const rows = await sql<{ counts: [datedAt: number, number: number, variance: string][] }>`
+    select (
+      select coalesce(json_agg(json_build_array(
+        to_micros(dated_at), number,
+        (case when may_go > 0 then quantity - on_hand_before(s, b, dated_at, number) else 0 end)::text
+      ) order by dated_at desc, number desc), '[]')
+      from (
+        select * from entries where sku = s and branch = b and kind = 'count'
+        order by dated_at desc, number desc limit may_go + 1
+      ) latest
+    ) as counts
+    from unnest(
+      ${levels.map(({ sku }) => sku)}::text[], ${levels.map(({ branch }) => branch)}::text[],
+      ${levels.map(({ sku, branch }) => mayGo.get(levelId(sku, branch)) ?? 0)}::int[]
+    ) with ordinality as level (s, b, may_go, place)
+    order by place`
+
+  return new Map(
+    levels.map(({ sku, branch, onHand }, index) => {
+      const bases: Basis[] = []
+      for (const [datedAt, number, variance] of rows[index]?.counts ?? []) {
+        bases.push({ datedAt, phase: 1, number, onHand })
+        onHand -= fromDecimal(variance)
+      }
+      // It is right if no earlier count was left out, and out of reach if one was.
+      return [levelId(sku, branch), [...bases, { ...NO_COUNT, onHand }]]
+    }),
+  )
+}
+
+/** They leave `entries`, so that whatever sums that table need not know of them. */
+export async function saveVoided(sql: Sql, voided: readonly Voided[]): Promise<void> {
+  if (voided.length === 0) return
+  await sql`
+    with gone as (
+      delete from entries e
+      using unnest(
+        ${voided.map(({ level }) => level.sku)}::text[],
+        ${voided.map(({ level }) => level.branch)}::text[],
+        ${voided.map(({ place }) => place.datedAt)}::bigint[],
+        ${voided.map(({ place }) => place.phase)}::smallint[],
+        ${voided.map(({ place }) => place.number)}::bigint[],
+        ${voided.map(({ other }) => other.source)}::text[],
+        ${voided.map(({ other }) => other.id)}::text[]
+      ) as given (s, b, micros, p, n, other_source, other_id)
+      where e.ctid = (select ctid from entries where (sku, branch, dated_at, phase, number) = (s, b, from_micros(micros), p, n))
+      returning e.*, other_source, other_id
+    )
+    insert into voided select * from gone`
+}

@@ -1,0 +1,99 @@
+// The events that are about an earlier entry: a void, and the second copy of a sale that came both in a file and live.
+
+import type { EventIdentity } from 'evenkeel'
+import { atIngestion } from '../dating.js'
+import { areTwins, importIdOf, type LiveName, liveNameOf } from '../file-rows.js'
+import { type Entry, type Ledger, levelId, type Posting } from '../ledger.js'
+import type { StockEventOf } from '../stream.js'
+
+export type Movement = StockEventOf<'StockAdjustmentRequested' | 'StockMovementRecorded'>
+
+export interface KnownEntry extends Posting, EventIdentity {
+  readonly sku: string
+  readonly branch: string
+  readonly imported: boolean
+  readonly live?: LiveName
+  voided: boolean
+}
+
+export class Corrections {
+  readonly #ledger: Ledger
+  readonly #stored: readonly KnownEntry[]
+  /** By level and id. A file's row is there under its live id too. */
+  #named: Map<string, KnownEntry[]> | undefined
+  #indexed = 0
+
+  constructor(stored: readonly KnownEntry[], ledger: Ledger) {
+    this.#stored = stored
+    this.#ledger = ledger
+  }
+
+  void(event: StockEventOf<'StockEntryVoided'>): string | undefined {
+    const { branch, source, id, datedAt, reason } = event.data
+    const entry = this.#find(event.key, branch, id).find(
+      (known) => known.id === id && known.source === source && known.datedAt === (datedAt ?? known.datedAt),
+    )
+    if (!entry) return 'unknown-entry'
+    if (entry.kind !== 'movement' && entry.kind !== 'count') return 'not-voidable'
+    if (entry.voided) return 'already-voided'
+    entry.voided = true
+    this.#ledger.post({ event, branch, kind: 'void', quantity: 0n, reason }, atIngestion, [entry])
+    return undefined
+  }
+
+  /** Whether this is a file's row whose sale came live, even if it has been voided since. */
+  cameLive(event: Movement): boolean {
+    const name = liveNameOf(event)
+    if (!name) return false
+    const row = saleOf(event)
+    return this.#find(event.key, row.branch, name.id).some(
+      (known) => isLiveMovement(known) && areTwins(name, row, known),
+    )
+  }
+
+  /** The rows that stood in for a live event until it came. It takes their place, so undoing their import leaves it. */
+  takeRows(event: Movement): KnownEntry[] | undefined {
+    const level = this.#ledger.open(event.key, event.data.branch)
+    if (liveNameOf(event)) level.hasLiveIds = true
+    if (!level.hasLiveIds || importIdOf(event)) return undefined
+    const sale = { ...saleOf(event), source: event.source, id: event.id }
+    const rows = this.#find(event.key, sale.branch, event.id).filter(
+      (row) => !row.voided && row.live && areTwins(row.live, row, sale),
+    )
+    for (const row of rows) row.voided = true
+    return rows
+  }
+
+  /** Most batches never ask, and so index nothing. */
+  #find(sku: string, branch: string, id: string): KnownEntry[] {
+    const fresh = this.#ledger.entries.slice(this.#indexed).map(toKnown)
+    const unindexed = this.#named ? fresh : [...this.#stored, ...fresh]
+    this.#indexed += fresh.length
+    this.#named ??= new Map()
+    for (const entry of unindexed) {
+      for (const id of new Set([entry.id, entry.live?.id ?? entry.id])) {
+        const name = entryName(entry.sku, entry.branch, id)
+        if (!this.#named.get(name)?.push(entry)) this.#named.set(name, [entry])
+      }
+    }
+    return this.#named.get(entryName(sku, branch, id)) ?? []
+  }
+}
+
+export function entryName(sku: string, branch: string, id: string): string {
+  return `${levelId(sku, branch)}\n${id}`
+}
+
+export function isLiveMovement({ imported, kind }: KnownEntry): boolean {
+  return !imported && kind !== 'count' && kind !== 'void'
+}
+
+function saleOf({ data, micros }: Movement): Pick<KnownEntry, 'branch' | 'quantity' | 'datedAt'> {
+  return { branch: data.branch, quantity: data.delta, datedAt: micros.occurred }
+}
+
+function toKnown({ event, ...entry }: Entry): KnownEntry {
+  const { key: sku, source, id } = event
+  const imported = importIdOf(event) !== undefined
+  return { ...entry, sku, source, id, imported, live: liveNameOf(event), voided: false }
+}
