@@ -113,6 +113,7 @@ test.each([
   [oneRow({ time: '2126-07-01T09:00Z' }), { as: 'counts' }, /is in the future/],
   [`${oneRow({})}8,A,tea,3,2026-07-01T09:20:00Z`, { as: 'counts' }, /Rows 2 and 3 both count TEA at A/],
   ['', {}, /The file is empty/],
+  [CLEAN.replace('8,A', '8,A.'), {}, /both the branches "A" and "A."/],
   [
     `${HEADER},Name\n${ROWS[0]},"BIG MUG\n${ROWS[1]},CUP\n${ROWS[2]},PIZZA 12"\n`,
     {},

@@ -64,7 +64,7 @@ function fromWords(bare: string, text: string): string {
   const numbers = parts.filter((part) => /^\d/.test(part))
   const named = monthsByName.get(simplify(parts.filter((part) => !numbers.includes(part)).join('')))
   const [day, year] = numbers[0]?.length === 4 ? numbers.toReversed() : numbers
-  if (!named || !day || !year || numbers.length > 2) throw notADate(text)
+  if (!named || !day || !year || numbers.length > 2) throw notADate(text, bare)
   if (named.jalali !== isJalali(year)) throw notADate(text)
   return isoDate(year, named.month, day) ?? unreal(text, year)
 }
@@ -95,8 +95,8 @@ function unreal(text: string, year: string): never {
   throw new RangeError(`${quote(text)} is not between 1900 and 2199, nor a Jalali date between 1300 and 1500`)
 }
 
-function notADate(text: string): RangeError {
-  return /^\d{5}([.,]\d+)?$/.test(text)
+function notADate(text: string, date = text): RangeError {
+  return /^\d{5}([.,]\d+)?$/.test(date)
     ? new RangeError(
         `${quote(text)} is a spreadsheet's number for a date; format the column as dates, and save it again`,
       )

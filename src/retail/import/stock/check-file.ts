@@ -1,10 +1,10 @@
-import { formatTime } from 'evenkeel'
+import { formatTime, quote } from 'evenkeel'
 import { formatQuantity, fromDecimal } from '../../quantity.js'
 import { CLOCK_TOLERANCE } from '../../stock/file-rows.js'
 import { levelId } from '../../stock/ledger.js'
 import { contentHash, type HashedRow, type IdentifiedRow, importId, numberAlike } from '../identity.js'
 import type { CheckedFile } from '../job.js'
-import type { ImportOptions } from '../options.js'
+import { ImportError, type ImportOptions } from '../options.js'
 import { accountOf, type ByRole } from '../reading/account.js'
 import { type Row, RowReader } from '../reading/rows.js'
 import { type Cells, Faults, openSource, scan } from '../reading/scan.js'
@@ -55,6 +55,7 @@ export async function checkFile(
 
   try {
     await scan(source, take, onProgress)
+    if (!options.codesAsWritten) checkBranches(spans.branches)
     if (counts) {
       const faults = new Faults()
       for (const bucket of spool.buckets())
@@ -86,6 +87,16 @@ export async function checkFile(
     },
     close: () => spool.close(),
   }
+}
+
+/** A slip of the keyboard would make a branch of its own. */
+function checkBranches(branches: readonly string[]): void {
+  const all = new Set(branches)
+  const slip = branches.find((branch) => /[.,;:]$/.test(branch) && all.has(branch.slice(0, -1)))
+  if (slip === undefined) return
+  throw new ImportError(
+    `The file has both the branches ${quote(slip.slice(0, -1))} and ${quote(slip)}. Mend one, or if they are different, add --codes-as-written.`,
+  )
 }
 
 function meaningOf({ sku, branch, quantity, time, receipt, till, live }: Row, { as }: ImportOptions): ByRole {

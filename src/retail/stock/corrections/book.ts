@@ -5,8 +5,6 @@ import { type Basis, type Level, levelId, NO_COUNT, type Voided } from '../ledge
 import type { StockEvent } from '../stream.js'
 import type { KnownEntry } from './rules.js'
 
-const DAY = 24 * 3600e6
-
 interface Named {
   sku: string
   branch: string
@@ -65,33 +63,48 @@ export async function loadCorrections(
 
 /**
  * The entries with these ids, voided or not, and perhaps some more. An index on ids would slow every
- * sale, so this reads each level's history around the dates, whole days at a time so that neighbours share a read.
+ * sale, so this reads each level's history around the dates.
  */
 export async function findEntries(sql: Sql, sought: readonly Sought[]): Promise<KnownEntry[]> {
   if (sought.length === 0) return []
-  const dayOf = ({ near }: Sought, side: number) =>
-    near && Math.floor((near.micros + side * near.within) / DAY)
+  const stretches = stretchesOf(sought)
+  const finite = (micros: number) => (Number.isFinite(micros) ? micros : null)
   const rows = await sql<Row>`
-    with sought as (
-      select * from unnest(
-        ${sought.map(({ sku }) => sku)}::text[], ${sought.map(({ branch }) => branch)}::text[],
-        ${sought.map(({ id }) => id)}::text[],
-        ${sought.map((one) => dayOf(one, -1))}::int[], ${sought.map((one) => dayOf(one, 1))}::int[]
-      ) as sought (s, b, id, first, last)
-    ), stretches as (
-      select s, b, coalesce(to_timestamp(day * 86400.0), '-infinity') as since,
-             coalesce(to_timestamp((day + 1) * 86400.0), 'infinity') as until
-      from (select distinct s, b, day from sought left join generate_series(first, last) as day on true) days
-    )
     select sku, branch, kind, quantity::text, to_micros(dated_at) as "datedAt", phase, number::float8, source,
            event_id as id, import_id is not null as imported, live_id as "liveId", live_source as "liveSource",
            other_id is not null as voided
-    from stretches, lateral (
+    from unnest(
+      ${stretches.map(({ sku }) => sku)}::text[], ${stretches.map(({ branch }) => branch)}::text[],
+      ${stretches.map(({ from }) => finite(from))}::bigint[], ${stretches.map(({ to }) => finite(to))}::bigint[]
+    ) as stretch (s, b, first, last),
+    lateral (
       select * from (select *, null as other_source, null as other_id from entries union all select * from voided) every
-      where sku = s and branch = b and dated_at >= since and dated_at < until offset 0
+      where sku = s and branch = b
+        and dated_at between coalesce(from_micros(first), '-infinity') and coalesce(from_micros(last), 'infinity')
+      offset 0
     ) entry
-    where event_id in (select id from sought)`
+    where event_id = any(${sought.map(({ id }) => id)}::text[])`
   return rows.map(toKnown)
+}
+
+/** Those that overlap become one, so that no entry is read twice. */
+function stretchesOf(sought: readonly Sought[]): { sku: string; branch: string; from: number; to: number }[] {
+  const all = sought.map(({ sku, branch, near: { micros, within } = { micros: 0, within: Infinity } }) => ({
+    sku,
+    branch,
+    from: micros - within,
+    to: micros + within,
+  }))
+  const latest = new Map<string, { to: number }>()
+  return all
+    .sort((a, b) => a.from - b.from || 0)
+    .filter((stretch) => {
+      const id = levelId(stretch.sku, stretch.branch)
+      const before = latest.get(id)
+      if (before && stretch.from <= before.to) before.to = Math.max(before.to, stretch.to)
+      else latest.set(id, stretch)
+      return latest.get(id) === stretch
+    })
 }
 
 /** The rows of files that carry these live ids. */
