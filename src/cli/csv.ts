@@ -1,12 +1,9 @@
 import { type Command, Option } from 'commander'
 import { stringify } from 'csv-stringify/sync'
-import { guarded } from '../retail/spreadsheet.js'
+import { guarded, TEXT_MARK } from '../retail/spreadsheet.js'
 import { asJson, type Format } from './output.js'
 
-/** It shows as nothing, keeps a spreadsheet from taking its cell for a number or a date, and is no part of a code. */
-const TEXT_MARK = '\u200e'
-
-export interface CsvOptions {
+interface CsvOptions {
   csv?: boolean
   textCodes?: boolean
   json?: boolean

@@ -2,7 +2,7 @@
 
 import { randomBytes } from 'node:crypto'
 import { readFileSync, truncateSync } from 'node:fs'
-import { strToU8, zipSync } from 'fflate'
+import { strFromU8, strToU8, unzipSync, zipSync } from 'fflate'
 import { expect, test } from 'vitest'
 import { checkFile } from '#dist/retail/import/stock/check-file'
 import { importer, lines, read, workbook } from '../support/imports.js'
@@ -60,6 +60,13 @@ const apart = ([receipt, sku, quantity, time]) => [
   { value: (time.getTime() % 86_400_000) / 86_400_000, format: 'h:mm:ss' },
 ]
 
+function edited(content, part, pattern, replacement) {
+  const parts = unzipSync(content)
+  const [before, after] = [strFromU8(parts[part]), strFromU8(parts[part]).replace(pattern, replacement)]
+  expect(after).not.toBe(before)
+  return zipSync({ ...parts, [part]: strToU8(after) })
+}
+
 const FORMS = {
   'as TSV in UTF-16': () =>
     Buffer.from(`\uFEFF${CLEAN.replaceAll(',', '\t').replaceAll('\n', '\r\n')}`, 'utf16le'),
@@ -77,6 +84,30 @@ const FORMS = {
       Cover: [['Monthly report']],
       Sales: [['May'], [], ['Receipt', 'SKU', 'Quantity', 'Date', 'Time'], [], ...CELLS.map(apart)],
     }),
+  'as a workbook whose formats add the leading zeros': () =>
+    workbook({
+      Sales: [
+        HEADER,
+        CELLS[0].with(1, { value: 12, format: '0000' }).with(0, { value: 1001, format: '000000' }),
+        ...CELLS.slice(1),
+      ],
+    }),
+  'as a workbook that counts from 1904': async () => {
+    const earlier = CELLS.map((row) => row.with(3, new Date(row[3] - 1462 * 86_400_000)))
+    return edited(
+      await workbook({ Sales: [HEADER, ...earlier] }),
+      'xl/workbook.xml',
+      /<workbookPr[^>]*>/,
+      '<workbookPr date1904="true"/>',
+    )
+  },
+  'as a workbook with a hidden copy': async () =>
+    edited(
+      await workbook({ Old: [HEADER, CELLS[0]], Sales: [HEADER, ...CELLS] }),
+      'xl/workbook.xml',
+      'name="Old"',
+      '$& state="hidden"',
+    ),
   'as LibreOffice saves it': () => readFileSync(new URL('./libreoffice.xlsx', import.meta.url)),
 }
 
@@ -127,9 +158,9 @@ test("a workbook's number needs no guess, and its bare date is no midnight", asy
 
 test.each([
   [
-    'that is shown with leading zeros',
-    { value: 12, format: '0000' },
-    /Row 3, column "SKU": 12 is a number, and this workbook shows/,
+    'that its format turns into another',
+    { value: 12, format: '"SP"0000' },
+    /Row 3, column "SKU": 12 is a number that its cell's format/,
   ],
   ['with more digits than it keeps', 6.26e18, /a code that a spreadsheet has turned into a number/],
   ['with decimals', 12.1, /a code that a spreadsheet has turned into a number/],
@@ -157,4 +188,42 @@ test('a workbook past a limit, or that is none, is refused with the cause', asyn
   for (const broken of [content.subarray(0, 1000), zipSync({ 'sales.csv': strToU8(CLEAN) })])
     await expect(read(broken, options)).rejects.toThrow(/not a workbook that can be read/)
   await expect(read(Buffer.from('d0cf11e0a1b11ae1', 'hex'), options)).rejects.toThrow(/old .xls workbook/)
+})
+
+test.each([
+  [
+    'an error',
+    '<c r="A2" t="e"><f>VLOOKUP(1,B:C,2)</f><v>#N/A</v></c>',
+    /Row 2, column "Branch": "#N\/A" is a spreadsheet's error/,
+  ],
+  [
+    'a formula without its value',
+    '<c r="A2"><f>B2</f><v/></c>',
+    /Row 2, column "Branch": is a formula without its value/,
+  ],
+])('%s in a workbook is not taken for an empty cell', async (_, cell, message) => {
+  const content = await workbook({
+    Sales: [
+      ['Branch', ...HEADER],
+      ['A', ...CELLS[0]],
+    ],
+  })
+  await expect(
+    read(edited(content, 'xl/worksheets/sheet1.xml', /<c r="A2".*?<\/c>/, cell), options),
+  ).rejects.toThrow(message)
+})
+
+test('a time of printing above the header does not make bare dates midnights', async () => {
+  const content = await workbook({
+    Count: [[at('21T08:15:00')], ['Date', 'SKU', 'Qty'], [at('20T00:00:00'), 'TEA', 7]],
+  })
+  await expect(read(content, { ...options, as: 'counts' })).rejects.toThrow(
+    /has no time, which a count needs/,
+  )
+})
+
+test('a sheet that goes on without a header is not dropped in silence', async () => {
+  await expect(read(await workbook({ One: [HEADER, CELLS[0]], Two: [CELLS[1]] }), options)).rejects.toThrow(
+    /"One", "Two" each have rows/,
+  )
 })

@@ -50,9 +50,9 @@ test.each([
   ],
   [
     'of one SKU in two files',
-    [file('TEA,1,02 18:00'), file('TEA,2,02 18:00')],
-    {},
-    /count one SKU at one time/,
+    [file('TEA,1,02 18:00'), file('TEA,2,02 18:30')],
+    { duplicates: 'sum' },
+    /count one SKU on one day/,
   ],
 ])('counts %s stop before any is stored', async (_, files, options, message) => {
   const branch = newSku()
@@ -241,4 +241,64 @@ test('in exports no cell is a formula, under any separator, and every code reads
       skus.map((sku) => `${sku} ${branch} -1.5`).sort(),
     )
   }
+})
+
+test('full counts of several days give the same levels in any order', async () => {
+  const branch = newSku()
+  await loadAll([file('TEA,4,10 18:00'), file('TEA,5,09 18:00', 'JAM,7,09 18:00')], {
+    as: 'counts',
+    branch,
+    full: true,
+  })
+  expect(await levels(branch)).toEqual({ TEA: '4', JAM: '0' })
+})
+
+test('a SKU that a full count forgot is not lost behind its zero', async () => {
+  const options = { as: 'counts', branch: newSku(), full: true }
+  await load(file('JAM,9,01 09:00'), options)
+  const rows = ['TEA,5,02 10:00', 'MUG,1,02 11:00']
+  const first = await load(file(...rows), options)
+  await expect(load(file(...rows, 'JAM,8,02 10:30'), options)).rejects.toThrow(
+    /Row 4 counts JAM.*undo that import/,
+  )
+  await undo(first)
+  await load(file(...rows, 'JAM,8,02 10:30'), options)
+  expect(await levels(options.branch)).toEqual({ TEA: '5', MUG: '1', JAM: '8' })
+})
+
+test('in a growing file, a recount may return to an earlier figure', async () => {
+  const branch = newSku()
+  const rows = []
+  for (const found of ['10', '12', '10']) {
+    rows.push(`TEA,${found},02 10:00`)
+    await load(file(...rows), { as: 'counts', branch, duplicates: 'recount' })
+    expect(await levels(branch)).toEqual({ TEA: found })
+  }
+})
+
+test('a growing file may add a sale that looks like one which it still holds', async () => {
+  const branch = newSku()
+  await load(file('TEA,1,02 10:00:00'), { branch })
+  await load(file('TEA,1,02 10:00:00', 'TEA,1,02 10:00:41'), { branch, skipShared: true })
+  expect(await levels(branch)).toEqual({ TEA: '-2' })
+})
+
+test.each([
+  [
+    'with a time column',
+    'Receipt,SKU,Qty,Date\n1,TEA,1,2026-03-02',
+    'Receipt,SKU,Qty,Date\n1,TEA,1,2026-03-02 22:07',
+  ],
+  ['without its time column', 'SKU,Qty,Date\nTEA,1,2026-03-02 22:07', 'SKU,Qty,Date\nTEA,1,2026-03-02'],
+  [
+    'with receipts beside its ids',
+    'Event ID,SKU,Qty,Date\ne1,TEA,1,2026-03-02 9:00',
+    'Event ID,Receipt,SKU,Qty,Date\ne1,7,TEA,1,2026-03-02 9:00',
+  ],
+])('a file that comes again %s stops', async (_, first, again) => {
+  const branch = newSku()
+  await load(first, { branch })
+  await expect(load(again, { branch })).rejects.toThrow(/seems to repeat imported rows/)
+  await load(again.replace('03-02', '03-03'), { branch })
+  expect(await levels(branch)).toEqual({ TEA: '-2' })
 })

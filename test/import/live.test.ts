@@ -157,3 +157,57 @@ test('rows and live events in any order and batches count once, around a count, 
   expect(await replay(service.engine, 'twins')).toMatchObject({ differences: 0 })
   await expectCleanAudit(service.engine)
 })
+
+test('a commit, a receipt and a request each take the place of their row', async () => {
+  const [branch, from, sku] = [newSku(), newSku(), newSku()]
+  const sent = (type, id, data) =>
+    stockEvent(type, sku, { branch, ...data }, { source: ownSource(branch), id })
+  const send = async (...events) =>
+    (await service.post(events, WAIT)).body.results.map(({ status }) => status)
+  await send(
+    sent('AdjustmentRequested', 'a', { delta: 11 }),
+    sent('AdjustmentRequested', 'b', { branch: from, delta: 5 }),
+    sent('ReservationRequested', 'c', { reservation: 'r', quantity: 1 }),
+    sent('TransferRequested', 'd', { branch: undefined, transfer: 't', from, to: branch, quantity: 5 }),
+  )
+  const rows = Object.entries({ commit: -1, receipt: 5, request: -15 }).map(
+    ([id, delta]) => `${id},${sku},${delta},${new Date().toISOString()}`,
+  )
+  await load(lines('Event ID,SKU,Qty,Time', ...rows), { as: 'movements', branch, besideLive: true })
+  for (const event of [
+    sent('AdjustmentRequested', 'request', { delta: -15 }),
+    sent('ReservationCommitted', 'commit', { reservation: 'r' }),
+    sent('TransferReceived', 'receipt', { branch: undefined, transfer: 't', quantity: 5 }),
+  ]) {
+    expect(await send(event)).toEqual(['applied'])
+    expect(await levels(branch)).toEqual({ [sku]: '0' })
+  }
+})
+
+test('a live event takes the place of one row only', async () => {
+  const { branch, event, onHand } = till((branch) => `/branches/${branch}/1`)
+  await load(
+    lines('Event ID,Till,SKU,Qty,Time', 's-0,1,TEA,1,2026-03-01 10:00:07', 's-0,2,TEA,1,2026-03-01 10:00:40'),
+    { branch },
+  )
+  await service.post(event(0), WAIT)
+  expect(await onHand()).toBe('-2')
+})
+
+test("row numbers are not taken for a till's ids", async () => {
+  const { branch, event, onHand } = till(ownSource)
+  const file = (id, time) => lines('ID,SKU,Qty,Time', `${id},TEA,1,2026-03-01 ${time}`)
+  await load(file(1, '16:00'), { branch })
+  await service.post([event(0, { id: '1' }), event(0, { id: '2' })], WAIT)
+  await load(file(2, '10:00'), { branch, besideLive: true })
+  expect(await onHand()).toBe('-4')
+})
+
+test('one --source for the sales of two tills stops', async () => {
+  const { branch, send, event, file } = till((branch) => `/branches/${branch}/1`)
+  await send(0)
+  await service.post(event(1, { source: `/branches/${branch}/2` }), WAIT)
+  await expect(load(file(0, 1), { branch, source: `/branches/${branch}/1` })).rejects.toThrow(
+    /Row 3.*has the id of a live event/,
+  )
+})

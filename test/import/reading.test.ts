@@ -127,7 +127,7 @@ test.each([
     {},
     /"2026-07-02" does not go with the time/,
   ],
-  [oneRow({ sku: '#N/A' }), {}, /total or error/],
+  [oneRow({ sku: '#N/A' }), {}, /is a spreadsheet's error/],
   ['SKU,Qty\nTEA,9\nTotal,9\n', { branch: 'A', at: '2026-07-01T09:00Z' }, /"Total" is a spreadsheet's total/],
 ])('a file that cannot be read rightly says why (%#)', async (content, options, message) => {
   await expect(read(content, options)).rejects.toThrow(message)
@@ -175,3 +175,41 @@ test('identical lines far apart in a large file are still told apart', async () 
   const { ids } = await read([`${HEADER},Note`, ...rows].join('\n'))
   expect(new Set(ids).size).toBe(60_000)
 })
+
+const AT = { branch: 'A', at: '2026-07-01T09:00Z' }
+
+test.each([
+  ['SKU,On Hand,Physical Count,Variance', 'A1,10,7,-3', 'counts', '7'],
+  ['Mã hàng,Tồn kho,Thực tế', 'A1,10,7', 'counts', '7'],
+  ['کد کالا,نام کالا,موجودی', 'A1,x,7', 'counts', '7'],
+  ['SKU,Units,Sold (£)', 'A1,7,19.98', 'sales', '-7'],
+  ['SKU,Units,% Change', 'A1,7,12', 'movements', '7'],
+])('the quantity under %s is the right one', async (header, row, as, quantity) => {
+  expect((await read(`${header}\n${row}\n`, { ...AT, as })).rows).toMatchObject([{ quantity }])
+})
+
+test.each([
+  ['SKU,On Hand,Found\nA1,10,7\n', { ...AT, as: 'counts' }, /no quantity column/],
+  ['SKU,Qty,Name,Note\nA1,1,"Big\nA2,2,12"\n', AT, /Row 2 opens a quote that runs on/],
+  [
+    'Date,SKU,Name,Qty\n20260304,A1,"Big,1\n20260304,A3,12",3\n',
+    { branch: 'A', zone: 'UTC' },
+    /opens a quote that runs on/,
+  ],
+  ['STT,Mã hàng,ĐVT,Số lượng\nA,B,C,1\n', AT, /Row 2 only numbers the columns/],
+  ['کد کالا,تعداد,تاریخ\nA1,1,04/04/29\n', { branch: 'A', zone: 'UTC' }, /does not say its century/],
+  ['<html><table><tr><td>SKU</td></tr></table>', AT, /web page/],
+])('%j is not guessed at', async (content, options, message) => {
+  await expect(read(content, options)).rejects.toThrow(message)
+})
+
+test.each(['Sub-total', '** TOTAL **', 'Summe', 'Tổng cộng :', 'جمع کل :', '01-Mar', '4711.00'])(
+  '%s is a code only when it is said to be',
+  async (sku) => {
+    const content = `SKU,Qty\n${sku},2\n`
+    await expect(read(content, AT)).rejects.toThrow(/--codes-as-written/)
+    expect((await read(content, { ...AT, codesAsWritten: true })).rows).toMatchObject([
+      { sku: sku.toUpperCase() },
+    ])
+  },
+)

@@ -182,3 +182,22 @@ test('an undo that is killed half way holds its file back, and is finished by ru
     / undone +sales +A +file.csv +24,000 +24,000\n$/,
   )
 })
+
+test("a branch's key cannot keep the admin from undoing an import of several branches", async () => {
+  const [own, other] = [newSku(), newSku()]
+  const [{ post }] = await keysFor(service, own)
+  const report = await load(
+    lines('Branch,SKU,Qty,Time', ...[own, other].map((branch) => `${branch},TEA,1,2026-03-01 10:00`)),
+  )
+  const data = { branch: own, file: 'x', kind: 'products', rows: 0, fresh: 0 }
+  const start = {
+    specversion: '1.0',
+    source: `/branches/${own}`,
+    id: '1',
+    type: 'ImportStarted',
+    subject: report.id,
+    data,
+  }
+  expect((await post(start, WAIT)).status).toBe(200)
+  expect(await undo(report)).toMatchObject({ voided: 2 })
+})

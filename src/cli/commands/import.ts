@@ -41,7 +41,7 @@ export const importCommand = withClientOptions(
     .option('--skip-shared', 'take rows shared with earlier files as the same sales')
     .option('--beside-live', 'take the rows as other sales than those that the branch sent live')
     .option('--beside-imports', 'take the rows as other sales than imported ones that look like them')
-    .option('--codes-as-written', 'take 12 as a new code, though 0012 is known'),
+    .option('--codes-as-written', 'take codes as they are, such as 12 where 0012 is known, or 4711.00'),
 ).action((paths: string[], options: ImportOptions & { json?: boolean }, command: Command) =>
   withClient(placeOf(command), async (client, engine) => {
     await engine?.consume()

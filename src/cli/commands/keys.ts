@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { type AccessKey, type NewAccessKey, quote } from 'evenkeel'
 import { messageOf } from '../../engine/errors.js'
-import { readCode } from '../../retail/import/reading/cells.js'
+import { readCode } from '../../retail/import/reading/codes.js'
 import { pathOf } from '../client.js'
 import { withClient } from '../connect.js'
 import { CommandError } from '../failure.js'

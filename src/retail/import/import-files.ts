@@ -47,6 +47,8 @@ export async function* importFiles(
   try {
     for (const path of paths)
       jobs.push(await open(path, options, progress(path, 'reading')).catch(naming(path)))
+    // A later full count must find the levels that an earlier one made.
+    if (options.full) jobs.sort((a, b) => endOf(a) - endOf(b))
     const comparisons = new Map<Job, Comparison>()
     for (const job of jobs) comparisons.set(job, await compare(job).catch(naming(job.file.path)))
     const changing = jobs
@@ -118,6 +120,10 @@ async function store(
 
   const { refused = 0, conflict: conflicts = 0, parked = 0 } = others
   return { imported: applied.fresh, zeroed: applied.zeroed, refused, conflicts, parked }
+}
+
+function endOf(job: Job): number {
+  return job instanceof StockJob ? [...job.file.spans].reduce((end, { to }) => Math.max(end, to), 0) : 0
 }
 
 function rowsOf({ rowCount, skipped, merged }: CheckedFile): number {

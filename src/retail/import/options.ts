@@ -42,7 +42,7 @@ export interface ImportOptions {
   besideLive?: boolean
   /** The rows are not imported rows over again, though some look like it. */
   besideImports?: boolean
-  /** The codes have lost no zeros and gained no full stop, though some look like it. */
+  /** No spreadsheet or slip has changed the codes, though some look like it. */
   codesAsWritten?: boolean
   dryRun?: boolean
 }

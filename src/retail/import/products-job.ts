@@ -6,7 +6,8 @@ import { digest, importId } from './identity.js'
 import { type Comparison, type Job, MOST_PREVIEWED, type Preview } from './job.js'
 import { ImportError, type ImportOptions } from './options.js'
 import { accountOf, type ByRole } from './reading/account.js'
-import { readCode, readText } from './reading/cells.js'
+import { readText } from './reading/cells.js'
+import { readCode } from './reading/codes.js'
 import { missingColumn } from './reading/columns.js'
 import { type Cells, Faults, openSource, type Source, scan } from './reading/scan.js'
 import type { Cell } from './reading/table.js'
@@ -51,7 +52,7 @@ export async function productsJob(
 
   try {
     const take = (cells: Cells): void => {
-      const said = readProduct(cells, source)
+      const said = readProduct(cells, source, options)
       spool.add(said.sku, { number: cells.number, said })
       example ??= {
         cells,
@@ -147,7 +148,11 @@ function checkColumns({ table: { header }, columns }: Source): void {
     throw missingColumn(header, 'name column', 'Name it with --map name=COLUMN')
 }
 
-function readProduct(cells: Cells, { table, columns, quantities }: Source): Row['said'] {
+function readProduct(
+  cells: Cells,
+  { columns, quantities }: Source,
+  { codesAsWritten }: ImportOptions,
+): Row['said'] {
   const readLevel = (cell: Cell, row: number): string | null => {
     if (cell === '') return null
     const level = quantities.read(cell, row)
@@ -160,7 +165,7 @@ function readProduct(cells: Cells, { table, columns, quantities }: Source): Row[
     return name
   }
   return {
-    sku: cells.read('sku', (cell) => readCode(cell, table.padsTo)),
+    sku: cells.read('sku', (cell) => readCode(cell, codesAsWritten)),
     ...(columns.name && { name: cells.read('name', readName) }),
     ...(columns.unit && { unit: cells.read('unit', readWords) || null }),
     ...(columns.reorder && { reorderLevel: cells.read('reorder', readLevel) }),

@@ -46,7 +46,8 @@ async function findUndoable(id: string, service: StockService): Promise<ImportRe
     throw new ImportError(
       `There is no import ${quote(id)}. "evenkeel imports" lists them. Nothing was undone.`,
     )
-  if (records.every(({ kind }) => kind !== 'products')) return records
+  const ofStock = records.filter(({ kind }) => kind !== 'products')
+  if (ofStock.length > 0) return ofStock
   throw new ImportError(
     `Import ${id} is of products, which are replaced rather than voided. Import the right file over it. Nothing was undone.`,
   )

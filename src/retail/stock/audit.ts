@@ -22,13 +22,13 @@ function auditOnHand(sql: Sql): Promise<Row[]> {
       select distinct on (sku, branch) sku, branch, dated_at, phase, number, quantity from entries where kind = 'count'
       order by sku, branch, dated_at desc, number desc
     ), derived as (
-      select sku, branch, count(*) as entry_count, max(c.dated_at) as counted_at,
+      select sku, branch, count(*) as entry_count, sum(voided) as voided_count, max(c.dated_at) as counted_at,
              coalesce(max(c.quantity), 0) + coalesce(sum(e.quantity) filter (
                where c.number is null or (e.dated_at, e.phase, e.number) > (c.dated_at, c.phase, c.number)
              ), 0) as on_hand
       from (
-        select sku, branch, dated_at, phase, number, quantity from entries
-        union all select sku, branch, dated_at, phase, number, 0 from voided
+        select sku, branch, dated_at, phase, number, quantity, 0 as voided from entries
+        union all select sku, branch, dated_at, phase, number, 0, 1 from voided
       ) e left join counts c using (sku, branch)
       group by sku, branch
     )
@@ -38,8 +38,8 @@ function auditOnHand(sql: Sql): Promise<Row[]> {
            coalesce(trim_scale(d.on_hand) || ' from ' || d.entry_count, 'none')
              || coalesce(', counted at ' || d.counted_at, '') as derived
     from levels l full join derived d using (sku, branch)
-    where (l.on_hand, l.entry_count, l.counted_at)
-      is distinct from (coalesce(d.on_hand, 0), coalesce(d.entry_count, 0), d.counted_at)
+    where (l.on_hand, l.entry_count, l.voided_count, l.counted_at)
+      is distinct from (coalesce(d.on_hand, 0), coalesce(d.entry_count, 0), coalesce(d.voided_count, 0), d.counted_at)
     order by sku, branch limit ${NAMED_LEVELS}`
 }
 

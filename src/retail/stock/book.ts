@@ -42,7 +42,7 @@ async function loadLevels(sql: Sql, wanted: readonly LevelName[]): Promise<Map<s
   const rows = await sql<Omit<Level, Amount> & Record<Amount, string>>`
     select sku, branch, on_hand::text as "onHand", reserved::text, in_transit::text as "inTransit",
            coalesce(to_micros(counted_at), '-infinity') as "countedAt", entry_count::float8 as "entryCount",
-           has_live_ids as "hasLiveIds"
+           voided_count::float8 as "voidedCount", has_live_ids as "hasLiveIds"
     from unnest(${wanted.map(({ sku }) => sku)}::text[], ${wanted.map(({ branch }) => branch)}::text[]) as wanted (s, b),
     lateral (select * from levels where sku = s and branch = b offset 0) level`
   return new Map(
@@ -124,8 +124,8 @@ async function saveEntries(sql: Sql, { entries }: Ledger): Promise<void> {
 async function saveLevels(sql: Sql, levels: readonly Level[]): Promise<void> {
   if (levels.length === 0) return
   await sql`
-    insert into levels (sku, branch, on_hand, reserved, in_transit, counted_at, entry_count, has_live_ids)
-    select sku, branch, on_hand, reserved, in_transit, from_micros(counted), entry_count, has_live_ids
+    insert into levels (sku, branch, on_hand, reserved, in_transit, counted_at, entry_count, voided_count, has_live_ids)
+    select sku, branch, on_hand, reserved, in_transit, from_micros(counted), entry_count, voided_count, has_live_ids
     from unnest(
       ${levels.map(({ sku }) => sku)}::text[],
       ${levels.map(({ branch }) => branch)}::text[],
@@ -134,11 +134,12 @@ async function saveLevels(sql: Sql, levels: readonly Level[]): Promise<void> {
       ${levels.map(({ inTransit }) => formatQuantity(inTransit))}::numeric[],
       ${levels.map(({ countedAt }) => (Number.isFinite(countedAt) ? countedAt : null))}::bigint[],
       ${levels.map(({ entryCount }) => entryCount)}::bigint[],
-      ${levels.map(({ hasLiveIds }) => hasLiveIds)}::boolean[]
-    ) as level (sku, branch, on_hand, reserved, in_transit, counted, entry_count, has_live_ids)
+      ${levels.map(({ voidedCount }) => voidedCount)}::bigint[],
+      ${levels.map(({ hasLiveIds }) => Number(hasLiveIds))}::boolean[]
+    ) as level (sku, branch, on_hand, reserved, in_transit, counted, entry_count, voided_count, has_live_ids)
     order by sku collate "C", branch collate "C"
     on conflict (sku, branch) do update
-    set (on_hand, reserved, in_transit, counted_at, entry_count, has_live_ids) =
+    set (on_hand, reserved, in_transit, counted_at, entry_count, voided_count, has_live_ids) =
         (excluded.on_hand, excluded.reserved, excluded.in_transit, excluded.counted_at, excluded.entry_count,
-         excluded.has_live_ids)`
+         excluded.voided_count, excluded.has_live_ids)`
 }

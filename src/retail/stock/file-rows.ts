@@ -18,7 +18,7 @@ export interface LiveName {
   readonly source?: string | null
 }
 
-interface Sale {
+export interface Sale {
   readonly branch: string
   readonly quantity: Quantity
   readonly datedAt: number
@@ -55,5 +55,6 @@ export function areTwins(name: LiveName, row: Sale, live: Sale & EventIdentity):
   if (name.id !== live.id || apart > TWIN_WINDOW) return false
   if (name.source) return name.source === live.source
   const ofWholeBranch = live.source.lastIndexOf('/') === '/branches'.length && branchOfSource(live.source)
-  return row.quantity === live.quantity && (apart <= CLOCK_TOLERANCE || ofWholeBranch === row.branch)
+  const telling = ofWholeBranch === row.branch && !/^\d{1,5}$/.test(name.id)
+  return row.quantity === live.quantity && (apart <= CLOCK_TOLERANCE || telling)
 }

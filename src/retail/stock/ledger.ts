@@ -13,6 +13,8 @@ export interface Level {
   /** The date of the latest count, or -Infinity. */
   countedAt: number
   entryCount: number
+  /** Those of its entries that are voided, or are voids. */
+  voidedCount: number
   /** Whether a file has brought rows that carry live events' ids. */
   hasLiveIds: boolean
 }
@@ -71,6 +73,9 @@ export interface StoredLevels {
   bases: ReadonlyMap<string, readonly Basis[]>
 }
 
+/** Sees each entry as it is added, and gives the earlier one that it cancels, if any. */
+type CancelledBy = (entry: Entry, level: Level) => (Posting & EventIdentity) | undefined
+
 interface State {
   level: Level
   bases: Basis[]
@@ -91,9 +96,11 @@ export class Ledger {
   readonly voided: Voided[] = []
   readonly falls: Fall[] = []
   readonly #stored: StoredLevels
+  readonly #cancelledBy: CancelledBy
   readonly #changed = new Map<string, State>()
 
-  constructor(stored: StoredLevels) {
+  constructor(stored: StoredLevels, cancelledBy: CancelledBy) {
+    this.#cancelledBy = cancelledBy
     this.#stored = stored
   }
 
@@ -113,11 +120,10 @@ export class Ledger {
     return recorded !== undefined || wanted <= (level ? level.onHand - level.reserved : 0n)
   }
 
-  /** Adds an entry, in place of any that it `voids`. It is dated by a rule that knows the latest count; returns the date. */
+  /** Adds an entry, dated by a rule that knows the level's latest count, and returns its date. */
   post(
     { event, branch, kind, quantity, reason }: Omit<Entry, keyof Dating | 'number'>,
     date: (event: StockEvent, countedAt: number) => Dating,
-    voids: readonly (Posting & EventIdentity)[] = [],
   ): number {
     const state = this.#stateOf(event.key, branch)
     const { level } = state
@@ -136,10 +142,12 @@ export class Ledger {
       // It arrives after the latest count, so at the same instant only its phase can put it before.
       if (datedAt > level.countedAt || (datedAt === level.countedAt && phase === 1)) level.onHand += quantity
     }
-    for (const gone of voids) {
+    const gone = this.#cancelledBy(entry, level)
+    if (gone) {
       takeOut(gone, state)
       this.voided.push({ level, place: gone, other: event })
       if (kind === 'void') this.voided.push({ level, place: entry, other: gone })
+      level.voidedCount += kind === 'void' ? 2 : 1
     }
     if (level.onHand < from) this.falls.push({ event, branch, from, to: level.onHand })
     return datedAt
@@ -182,5 +190,15 @@ function takeOut(gone: Posting, state: State): void {
 
 function emptyLevel(sku: string, branch: string): Level {
   const countedAt = NO_COUNT.datedAt
-  return { sku, branch, onHand: 0n, reserved: 0n, inTransit: 0n, countedAt, entryCount: 0, hasLiveIds: false }
+  return {
+    sku,
+    branch,
+    onHand: 0n,
+    reserved: 0n,
+    inTransit: 0n,
+    countedAt,
+    entryCount: 0,
+    voidedCount: 0,
+    hasLiveIds: false,
+  }
 }

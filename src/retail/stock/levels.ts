@@ -53,9 +53,7 @@ export async function readLevels(sql: Sql, query: LevelQuery): Promise<StockLeve
     from levels l, (select from_micros(${asOf}) as at) given
     where (${sku}::text is null or sku = ${sku}) and (${branch}::text is null or branch = ${branch})
       and (not ${negative} or negative)
-      and (${emptied} or on_hand <> 0 or reserved <> 0 or in_transit <> 0
-           or not exists (select from voided v where v.sku = l.sku and v.branch = l.branch offset 0)
-           or exists (select from entries e where e.sku = l.sku and e.branch = l.branch offset 0))
+      and (${emptied} or voided_count = 0 or voided_count < entry_count or reserved <> 0 or in_transit <> 0)
       and sku >= ${afterSku} and (sku, branch) > (${afterSku}, ${afterBranch})
     order by sku, branch limit ${limit}`
   return rows.map(toLevel)

@@ -23,11 +23,12 @@ export interface Decision {
 
 /** Decides a batch. Each rule either changes what it must, or changes nothing and says why it refuses. */
 export function decide(events: readonly StockEvent[], book: Book): Decision {
-  const ledger = new Ledger(book)
+  const ledger: Ledger = new Ledger(book, (entry, level) => corrections.cancelledBy(entry, level))
+  const corrections = new Corrections(book.known, ledger)
   const refusals = new Map<Event, string>()
   const holds = new Holds(book.holds, ledger)
   const transfers = new Transfers(book.transfers, ledger)
-  const decision = { refusals, ledger, corrections: new Corrections(book.known, ledger), holds, transfers }
+  const decision = { refusals, ledger, corrections, holds, transfers }
   for (const event of events) {
     const refusal = event.recorded?.status === 'refused' ? event.recorded.reason : apply(event, decision)
     if (refusal) refusals.set(event, refusal)
@@ -68,14 +69,12 @@ function apply(event: StockEvent, { ledger, corrections, holds, transfers }: Dec
 function move(event: Movement, ledger: Ledger, corrections: Corrections): string | undefined {
   const { branch, delta: quantity, reason } = event.data
   const asks = event.type === 'StockAdjustmentRequested'
-  if (asks && quantity < 0n && !ledger.grants(event, branch, -quantity)) return 'insufficient-stock'
+  const short = asks && quantity < 0n && !ledger.grants(event, branch, -quantity)
+  // If a file has brought the sale, the stock is gone for this very request.
+  if (short && !corrections.cameInFile(event)) return 'insufficient-stock'
   if (corrections.cameLive(event)) return undefined
   const kind = asks ? 'adjustment' : 'movement'
-  ledger.post(
-    { event, branch, kind, quantity, reason },
-    asks ? atIngestion : asReported,
-    corrections.takeRows(event),
-  )
+  ledger.post({ event, branch, kind, quantity, reason }, asks ? atIngestion : asReported)
   return undefined
 }
 

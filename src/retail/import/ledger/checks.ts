@@ -20,6 +20,8 @@ const found = z.object({
   id: z.string(),
 })
 
+const imported = found.extend({ row: z.int().describe('Its index in `rows`.'), importId: z.string() })
+
 export const CHECKS = {
   'check-rows': {
     summary: "How a file's rows stand to the ledger",
@@ -39,9 +41,9 @@ export const CHECKS = {
       rows: z.array(
         z.object({
           standing: z
-            .enum(['imported', 'same-day', 'absorbed', 'new'])
+            .enum(['imported', 'same-day', 'zeroed', 'absorbed', 'new'])
             .describe(
-              '`absorbed` is new, but a count comes after it. `same-day` is a movement with only a date, or a count, on the day of the other.',
+              '`absorbed` is new, but a count comes after it. `same-day` is a movement with only a date, or a count, on the day of the other. `zeroed` is a count that an imported 0 follows within a day.',
             ),
           undone: z.int().optional().describe('How often it was imported and undone.'),
           cameLive: z.boolean().optional(),
@@ -54,14 +56,20 @@ export const CHECKS = {
     summary: 'What a file might double or misname',
     question: z.object({
       spans: listOf(z.object({ branch: code, from: instant, to: instant })).default([]),
-      rows: listOf(movement.extend({ receipt: z.union([z.literal(''), code]) })).default([]),
+      rows: listOf(
+        movement.extend({
+          receipt: z.union([z.literal(''), code]),
+          dateOnly: z.boolean(),
+          liveId: freeText.optional(),
+        }),
+      ).default([]),
       levels: listOf(level).default([]),
     }),
     answer: z.object({
       live: found.nullable().describe('A live movement within one of the spans.'),
-      alike: found.nullable().describe('An imported movement that one of the rows seems to repeat.'),
+      alike: z.array(imported).describe('Imported movements that one of the rows seems to repeat.'),
       siblings: z
-        .array(found.extend({ row: z.int(), importId: z.string() }))
+        .array(imported)
         .describe("Imported movements with a row's SKU, branch, instant and receipt."),
       padded: z
         .array(z.object({ role: z.enum(['sku', 'branch']), written: z.string(), known: z.string() }))

@@ -8,14 +8,14 @@ type Question = Asked<'check-overlap'>
 type Finding = Answer<'check-overlap'>
 type Stored<Shown> = Omit<Shown, 'time'> & { time: number }
 
+const MOST_FOR_A_ROW = 5
 const MOST_SIBLINGS = 10_000
 /** Those of an EAN are 13 or 14. */
 const MOST_DIGITS = 18
 
 export async function findLive(sql: Sql, spans: Question['spans']): Promise<Found | null> {
   // Through each branch's levels, because entries are indexed by SKU first.
-  return first(
-    await sql<Stored<Found>>`
+  const [found] = await sql<Stored<Found>>`
       select b as branch, sku, live.*
       from unnest(
         ${spans.map(({ branch }) => branch)}::text[],
@@ -29,49 +29,51 @@ export async function findLive(sql: Sql, spans: Question['spans']): Promise<Foun
           and kind <> 'count' and import_id is null
         limit 1
       ) live
-      limit 1`,
-  )
+      limit 1`
+  return found ? withTime(found) : null
 }
 
 /**
  * An imported movement that one of these rows seems to repeat under another identity: with the
  * same SKU, branch and quantity, and changed only as saving or reading a file another way changes it.
  */
-export async function findAlike(sql: Sql, rows: Question['rows']): Promise<Found | null> {
-  return first(
-    await sql<Stored<Found>>`
-      select s as sku, b as branch, alike.*
-      from unnest(
-        ${rows.map(({ sku }) => sku)}::text[],
-        ${rows.map(({ branch }) => branch)}::text[],
-        ${rows.map(({ time }) => time)}::bigint[],
-        ${rows.map(({ quantity }) => formatQuantity(quantity))}::numeric[],
-        ${rows.map(({ receipt }) => receipt)}::text[]
-      ) as wanted (s, b, micros, q, receipt),
-      from_micros(micros) as at,
-      lateral (
-        select to_micros(dated_at) as time, trim_scale(quantity)::text as quantity, source, event_id as id
-        from entries,
-             coalesce(substring(reason from ' (.*)'), '') as its_receipt,
-             abs(floor(extract(epoch from dated_at) / 60) - floor(extract(epoch from at) / 60)) as minutes_apart
-        where sku = s and branch = b and dated_at between at - interval '15 hours' and at + interval '15 hours'
-          and quantity = q and kind = 'movement' and import_id is not null
-          and case
-            -- The receipt column came or went.
-            when its_receipt <> receipt then '' in (its_receipt, receipt) and minutes_apart = 0
-            -- Another till's row, or another of several identical ones.
-            when dated_at = at then false
-            -- A workbook's cells are read to the second.
-            when date_trunc('second', dated_at + interval '0.5 s') = at or date_trunc('second', at + interval '0.5 s') = dated_at
-              then true
-            -- Another zone, or the seconds were lost.
-            when receipt <> '' then minutes_apart % 15 = 0
-            else minutes_apart = 0 and 0 in (extract(second from dated_at), extract(second from at))
-          end
-        limit 1
-      ) alike
-      limit 1`,
-  )
+export async function findAlike(sql: Sql, rows: Question['rows']): Promise<Finding['alike']> {
+  const found = await sql<Stored<Finding['alike'][number]>>`
+    select s as sku, b as branch, place::int - 1 as row, alike.*
+    from unnest(
+      ${rows.map(({ sku }) => sku)}::text[],
+      ${rows.map(({ branch }) => branch)}::text[],
+      ${rows.map(({ time }) => time)}::bigint[],
+      ${rows.map(({ quantity }) => formatQuantity(quantity))}::numeric[],
+      ${rows.map(({ receipt }) => receipt)}::text[],
+      ${rows.map(({ dateOnly }) => dateOnly)}::boolean[],
+      ${rows.map(({ liveId }) => liveId)}::text[]
+    ) with ordinality as wanted (s, b, micros, q, receipt, undated, its_live_id, place),
+    from_micros(micros) as at,
+    lateral (
+      select to_micros(dated_at) as time, trim_scale(quantity)::text as quantity, source, event_id as id, import_id as "importId"
+      from entries,
+           coalesce(substring(reason from ' (.*)'), '') as its_receipt,
+           abs(floor(extract(epoch from dated_at) / 60) - floor(extract(epoch from at) / 60)) as minutes_apart
+      where sku = s and branch = b and dated_at > at - interval '24 hours' and dated_at < at + interval '24 hours'
+        and quantity = q and kind = 'movement' and import_id is not null
+        and case
+          -- The receipt column came or went.
+          when its_receipt <> receipt then ('' in (its_receipt, receipt) or live_id = its_live_id) and minutes_apart = 0
+          -- Another till's row, or another of several identical ones.
+          when dated_at = at then false
+          -- The time column came or went.
+          when date_only <> undated then date_only = (dated_at < at)
+          -- A workbook's cells are read to the second.
+          when date_trunc('second', dated_at + interval '0.5 s') = at or date_trunc('second', at + interval '0.5 s') = dated_at
+            then true
+          -- Another zone, or the seconds were lost.
+          when receipt <> '' then minutes_apart <= 15 * 60 and minutes_apart % 15 = 0
+          else minutes_apart = 0 and 0 in (extract(second from dated_at), extract(second from at))
+        end
+      limit ${MOST_FOR_A_ROW}
+    ) alike`
+  return found.map(withTime)
 }
 
 /** The imported movements that differ from one of these rows in quantity or till at most. */
@@ -94,7 +96,7 @@ export async function findSiblings(sql: Sql, rows: Question['rows']): Promise<Fi
       offset 0
     ) sibling
     limit ${MOST_SIBLINGS}`
-  return found.map((sibling) => ({ ...sibling, time: formatTime(sibling.time) }))
+  return found.map(withTime)
 }
 
 /** For each role, one all-digit code that has no entries, though it has some with zeros in front. */
@@ -103,32 +105,28 @@ export function findPadded(
   levels: Question['levels'],
   anyBranch: boolean,
 ): Promise<Finding['padded']> {
+  // By `min`, since with skewed statistics an `exists` would scan the table for each code.
   return sql`
     with wanted as (
       select distinct * from unnest(${levels.map(({ sku }) => sku)}::text[], ${levels.map(({ branch }) => branch)}::text[]) as wanted (s, b)
+    ), written as materialized (
+      select distinct 'sku' as role, s as code, case when not ${anyBranch} then b end as within from wanted where s ~ '^[1-9][0-9]*$'
+      union all
+      select distinct 'branch', b, null from wanted where ${anyBranch} and b ~ '^[1-9][0-9]*$'
+    ), in_use as (
+      select role, code, within, max(spelling collate "C") as known
+      from written, generate_series(length(code), ${MOST_DIGITS}) as width, lpad(code, width, '0') as spelling
+      where case role
+        when 'sku' then (
+          select min(branch) from levels where sku = spelling and (within is null or branch = within) and entry_count > voided_count
+        )
+        else (select min(sku) from levels where branch = spelling and entry_count > voided_count)
+      end is not null
+      group by role, code, within
     )
-    (select 'sku' as role, s as written, known
-     from wanted, generate_series(length(s) + 1, ${MOST_DIGITS}) as width, lpad(s, width, '0') as known
-     where case when s !~ '^[1-9][0-9]*$' or exists (select from entries where sku = s and branch = b offset 0) then false
-                else exists (select from entries where sku = known and (${anyBranch} or branch = b) offset 0)
-                  and not exists (select from entries where sku = s and (${anyBranch} or branch = b) offset 0) end
-     limit 1)
-    union all
-    (select 'branch', b, known
-     from (select distinct b from wanted where ${anyBranch} and b ~ '^[1-9][0-9]*$') branches,
-          generate_series(length(b) + 1, ${MOST_DIGITS}) as width, lpad(b, width, '0') as known,
-          lateral (
-            select array_agg(code) as in_use from unnest(array[b, known]) as code
-            where exists (
-              select from levels l where l.branch = code
-                and exists (select from entries e where e.sku = l.sku and e.branch = l.branch offset 0)
-              offset 0
-            )
-          ) found
-     where in_use = array[known]
-     limit 1)`
+    select distinct on (role) role, code as written, known from in_use where known <> code order by role, code`
 }
 
-function first([found]: Stored<Found>[]): Found | null {
-  return found ? { ...found, time: formatTime(found.time) } : null
+function withTime<Row extends { time: number }>(row: Row): Omit<Row, 'time'> & { time: string } {
+  return { ...row, time: formatTime(row.time) }
 }

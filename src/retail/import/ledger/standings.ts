@@ -55,21 +55,25 @@ async function standToCounts(
 ): Promise<Standing['standing'][]> {
   // A count includes the movements of its instant, and replaces an earlier count of it.
   const found = await sql<Pick<Standing, 'standing'>>`
-    select case when next_count < from_micros(day_end) then 'same-day'
-                when ${counts} and exists (
-                  select from entries where sku = s and branch = b and date_only
-                    and dated_at > from_micros(micros) - interval '1 day' and dated_at <= from_micros(micros)
+    select case when next.dated_at < from_micros(day_end) then 'same-day'
+                when ${counts} and (
+                  select bool_or(date_only) from entries
+                  where sku = s and branch = b and dated_at > at - interval '24 hours' and dated_at <= at
                 ) then 'same-day'
-                when next_count is null then 'new'
+                when ${counts} and next.quantity = 0 and next.import_id is not null and next.dated_at < at + interval '24 hours'
+                  then 'zeroed'
+                when next.dated_at is null then 'new'
                 else 'absorbed' end as standing
     from unnest(
       ${rows.map(({ sku }) => sku)}::text[], ${rows.map(({ branch }) => branch)}::text[],
       ${rows.map(({ time }) => time)}::bigint[], ${rows.map(({ dayEnd }) => dayEnd)}::bigint[]
-    ) with ordinality as wanted (s, b, micros, day_end, place),
-    lateral (
-      select min(dated_at) as next_count from entries
+    ) with ordinality as wanted (s, b, micros, day_end, place)
+    cross join from_micros(micros) as at
+    left join lateral (
+      select dated_at, quantity, import_id from entries
       where sku = s and branch = b and kind = 'count' and dated_at >= from_micros(micros + ${counts ? 1 : 0})
-    ) count
+      order by dated_at limit 1
+    ) next on true
     order by place`
   return found.map(({ standing }) => standing)
 }
@@ -87,11 +91,13 @@ async function standToLive(sql: Sql, rows: readonly Row[]): Promise<Pick<Standin
   return rows.map(({ sku, branch, quantity, time, live }) => {
     if (!live) return {}
     const namesakes = named.get(entryName(sku, branch, live.id)) ?? []
-    const twin = namesakes.find((entry) => areTwins(live, { branch, quantity, datedAt: time }, entry))
+    const row = { branch, quantity, datedAt: time }
+    const twin = namesakes.find((entry) => areTwins(live, row, entry))
     if (twin?.quantity === quantity) return { cameLive: true }
-    const unlike =
-      twin ??
-      (live.source ? undefined : namesakes.find(({ datedAt }) => Math.abs(datedAt - time) <= TWIN_WINDOW))
+    // A named source rules out another's event, unless that agrees with the row in all else.
+    const mayBeIt = (entry: KnownEntry) =>
+      live.source ? areTwins({ id: live.id }, row, entry) : Math.abs(entry.datedAt - time) <= TWIN_WINDOW
+    const unlike = twin ?? namesakes.find(mayBeIt)
     return {
       cameLive: twin && true,
       unlike: unlike && {

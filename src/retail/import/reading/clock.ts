@@ -1,13 +1,15 @@
 // The time of day in a cell, wherever it stands beside the date.
 
+import { quote } from 'evenkeel'
+
 const HALF_DAY = String.raw`[ap]\.? ?m\.?|sa|ch|sáng|chiều|tối|[قب]\.? ?ظ\.?|صبح|عصر|[صم]`
 const AFTERNOON = /^(p|ch|t|ب|ع|م)/i
-const CLOCK = new RegExp(
-  String.raw`(?:^|T|,? (?:at |- )?)(?<hour>\d\d?)[:h](?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?` +
-    `(?: ?(?<half>${HALF_DAY}))?` +
-    String.raw`(?: ?(?<utc>Z|UTC|GMT))?(?: ?(?<sign>[+-])(?<offsetHours>\d\d|\d(?!\d))(?::?(?<offsetMinutes>\d\d))?)?(?:$|,? (?:- )?)`,
-  'i',
-)
+const BEFORE = String.raw`^|T|(?<=^\S{8,10})[-_]|,? (?:(?:at|-|lúc|ساعت) )?`
+const TIME = String.raw`(?<hour>\d\d?)[:h](?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?`
+const OFFSET = String.raw`(?: ?(?<utc>Z|UTC|GMT))?(?: ?(?<sign>[+-])(?<offsetHours>\d\d|\d(?!\d))(?::?(?<offsetMinutes>\d\d))?)?`
+const CLOCK = new RegExp(`(?:${BEFORE})${TIME}(?: ?(?<half>${HALF_DAY})| Uhr)?${OFFSET}(?:$|,? (?:- )?)`, 'i')
+/** Like 09:00-10:00, whose end could pass for an offset. */
+const RANGE = /(?:^| )(\d\d?):\d\d ?- ?(\d\d?):\d\d$/
 
 export interface Clock {
   /** Like `21:30:00`. It may not be a real time. */
@@ -16,9 +18,17 @@ export interface Clock {
   offset?: string
 }
 
-/** Takes a plain text apart. The date is what is left, and may be empty. */
+/** Takes a plain text apart, or throws a phrase. The date is what is left, and may be empty. */
 export function splitClock(text: string): { date: string; clock?: Clock } {
-  const spelt = text.replace(/(?<=^\d{8}T)(\d\d)(\d\d)(\d\d)/, '$1:$2:$3')
+  const [, from, to] = RANGE.exec(text) ?? []
+  if (Number(to) >= Number(from) || Number(to) === 0)
+    throw new RangeError(
+      `${quote(text)} looks like a range of hours; give one time, with its seconds if it has an offset`,
+    )
+  const spelt = text
+    .replace(/(?<=^\d{8})T?(\d\d)(\d\d)(\d\d)(?!\d)/, ' $1:$2:$3')
+    // Right-to-left programs may put the half of the day first.
+    .replace(/([قب]\.?ظ) ([\d:]{4,8})/, '$2 $1')
   const found = CLOCK.exec(spelt)
   if (!found) return { date: text }
   const {

@@ -122,26 +122,37 @@ const QUANTITY_NAMES: Record<ImportKind, string[][]> = {
   counts: [
     group(
       QUANTITY,
-      'count, counted, counted qty, counted quantity, qty counted',
-      'شمارش, تعداد شمارش, شمارش شده',
-      'số lượng thực tế, sl thực tế, tồn thực tế, kiểm kê',
+      'count, counted, counted qty, counted quantity, qty counted, physical count, physical, actual, actual qty',
+      'شمارش, تعداد شمارش, شمارش شده, موجودی واقعی',
+      'số lượng thực tế, sl thực tế, tồn thực tế, thực tế, kiểm kê',
     ),
     group('units'),
-    group('on hand, stock, in stock', 'موجودی', 'tồn kho, số lượng tồn'),
   ],
   products: [],
 }
 
-export function namesOf(role: Role, kind: ImportKind): string[][] {
-  return role === 'quantity' ? QUANTITY_NAMES[kind] : NAMES[role]
+/** Beside a column of an unknown name, which may be what was counted, these could be the book figure. */
+const LEVEL_NAMES = group('on hand, stock, in stock', 'موجودی', 'tồn kho, số lượng tồn')
+const KNOWN_NAMES = new Set([
+  ...Object.values(NAMES).flat(2),
+  ...LEVEL_NAMES,
+  ...group('no', 'ردیف', 'stt'),
+  '',
+])
+
+/** `headings` are the file's, simplified. */
+export function namesOf(role: Role, kind: ImportKind, headings: readonly string[]): string[][] {
+  if (role !== 'quantity') return NAMES[role]
+  const onlyLevels = kind === 'counts' && headings.every((name) => KNOWN_NAMES.has(name))
+  return onlyLevels ? [LEVEL_NAMES] : QUANTITY_NAMES[kind]
 }
 
-/** Only letters and digits, without case or accents. Persian typed on an Arabic keyboard has other forms of two letters. */
+/** Only letters, digits and the signs that make Sold £ no quantity, without case or accents. Persian typed on an Arabic keyboard has other forms of two letters. */
 export function simplify(name: string): string {
   return name
     .normalize('NFKD')
     .toLowerCase()
-    .replace(/[^\p{L}\p{N}]|\u0640/gu, '')
+    .replace(/[^\p{L}\p{N}\p{Sc}%]|\u0640/gu, '')
     .replace(/đ/g, 'd')
     .replace(/[يى]/g, 'ی')
     .replace(/ك/g, 'ک')

@@ -68,6 +68,7 @@ export class ColumnFinder {
   #match(cells: readonly string[]): { role: Role; found: Heading[]; sure: boolean }[] {
     const headings = cells.map((name, index) => ({ index, name: name.trim(), simple: simplify(name) }))
     const taken = new Set(Object.values(this.#map).map(simplify))
+    const unmapped = headings.map(({ simple }) => simple).filter((name) => !taken.has(name))
     const named = (names: string[]) =>
       headings.filter(({ simple }) => simple !== '' && names.includes(simple))
 
@@ -75,7 +76,9 @@ export class ColumnFinder {
       const wanted = this.#map[role]
       const groups =
         wanted === undefined
-          ? namesOf(role, this.#kind).map((names) => named(names.filter((name) => !taken.has(name))))
+          ? namesOf(role, this.#kind, unmapped).map((names) =>
+              named(names.filter((name) => !taken.has(name))),
+            )
           : [headings.filter(({ name }) => name !== '' && name === wanted), named([simplify(wanted)])]
       const found = groups.find((group) => group.length > 0) ?? []
       for (const { simple } of found) taken.add(simple)

@@ -33,6 +33,10 @@ export async function openCsv(file: TextFile, scoreHeader: ScoreHeader): Promise
   if (!best) throw new ImportError('The file is empty.')
   const { header, separator, name, number } = best
   if (header.join().includes('\0')) throw notText(decoderOf(file).encoding)
+  if (best.score < 1 && /^\s*</.test(file.start.toString().replace('\uFEFF', '')))
+    throw new ImportError(
+      'This is a web page or XML. Open it in a spreadsheet, and save it as .xlsx or as "CSV UTF-8".',
+    )
   const format = `${decoderOf(file).encoding} text with ${name}, its header in row ${number}`
   return { format, header, separator, ...read(file, separator, number) }
 }

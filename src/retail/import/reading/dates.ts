@@ -35,11 +35,22 @@ function loadMonths(): NonNullable<typeof monthsByName> {
   return months
 }
 
+/** What is known of a column's dates from outside them. */
+export interface Spelling {
+  /** Its heading is, so its years may be Jalali. */
+  persian: boolean
+  yearFirst: boolean
+}
+
 /** One date where the spelling leaves no doubt, or else the date under each order that gives a real one. */
-export function readDate(written: string, text: string): string | Partial<Record<DateOrder, string>> {
+export function readDate(
+  written: string,
+  text: string,
+  { persian, yearFirst }: Spelling,
+): string | Partial<Record<DateOrder, string>> {
   const bare = written.replace(WEEKDAY, '')
   const numbers = NUMBERS.exec(bare)?.slice(1).filter(Boolean)
-  if (!numbers) return fromWords(bare, text)
+  if (!numbers) return fromWords(bare, text, yearFirst)
   const [a = '', b = '', c = ''] = numbers
   if (a.length === 4 && c.length <= 2) return isoDate(a, b, c) ?? unreal(text, a)
   if (a.length > 2 || c.length === 3) throw notADate(text)
@@ -49,13 +60,13 @@ export function readDate(written: string, text: string): string | Partial<Record
     mdy: isoDate(c, a, b),
     ymd: c.length <= 2 ? isoDate(a, b, c) : undefined,
   }
-  // A year of two digits is taken as 20xx, which in these digits it would not be.
-  if (c.length <= 2 && /[۰-۹]/.test(text))
+  // A year of two digits is taken as 20xx, which in Iran it would not be.
+  if (c.length <= 2 && (persian || /[۰-۹٠-٩]/.test(text)))
     throw new RangeError(`${quote(text)} does not say its century; write the year in full, such as 1403`)
   return Object.values(readings).some(Boolean) ? readings : unreal(text, c)
 }
 
-function fromWords(bare: string, text: string): string {
+function fromWords(bare: string, text: string, yearFirst: boolean): string {
   monthsByName ??= loadMonths()
   const [, dayOfMonth = '', monthOfYear = '', wholeYear] = VIETNAMESE.exec(bare) ?? []
   if (wholeYear) return isoDate(wholeYear, monthOfYear, dayOfMonth) ?? unreal(text, wholeYear)
@@ -63,7 +74,8 @@ function fromWords(bare: string, text: string): string {
   const parts = bare.replace(/(?<=\d)(st|nd|rd|th)\b/i, '').match(/\d+|\p{L}[\p{L}\p{M}]*/gu) ?? []
   const numbers = parts.filter((part) => /^\d/.test(part))
   const named = monthsByName.get(simplify(parts.filter((part) => !numbers.includes(part)).join('')))
-  const [day, year] = numbers[0]?.length === 4 ? numbers.toReversed() : numbers
+  const [day, year] =
+    numbers[0]?.length === 4 || (yearFirst && numbers[1]?.length !== 4) ? numbers.toReversed() : numbers
   if (!named || !day || !year || numbers.length > 2) throw notADate(text, bare)
   if (named.jalali !== isJalali(year)) throw notADate(text)
   return isoDate(year, named.month, day) ?? unreal(text, year)
@@ -96,6 +108,11 @@ function unreal(text: string, year: string): never {
 }
 
 function notADate(text: string, date = text): RangeError {
+  const zone = / (?!OCT|SEPT)([A-Z]{2,3}T)$/.exec(date)?.[1]
+  if (zone)
+    return new RangeError(
+      `${quote(text)} ends in ${zone}, which more than one zone may use; remove it, and give --zone`,
+    )
   return /^\d{5}([.,]\d+)?$/.test(date)
     ? new RangeError(
         `${quote(text)} is a spreadsheet's number for a date; format the column as dates, and save it again`,

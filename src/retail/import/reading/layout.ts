@@ -1,6 +1,6 @@
 import { quote } from 'evenkeel'
 import type { Columns } from './columns.js'
-import { type Cell, RowError, type Table, type TableRow } from './table.js'
+import { type Cell, RowError, type Table, type TableRow, textOf } from './table.js'
 
 /**
  * Returns a check that a row is one whole row, with its cells under their headings. A stray
@@ -15,11 +15,15 @@ export function layoutCheck({ header, separator }: Table, columns: Columns): (ro
   const lastIsFilled = [columns.sku, columns.quantity, dated].some(
     (column) => column?.index === header.length - 1,
   )
-  const holdsRows = (cell: Cell): boolean =>
-    typeof cell === 'string' &&
-    /[\r\n]/.test(cell) &&
-    cell.split(separator).length >= header.length &&
-    (!dated || /\p{Nd}[-/. ][\p{Nd}\p{L}]+[-/. ,]+\p{Nd}/u.test(cell))
+  const [sku = 0, quantity = 0] = [columns.sku?.index, columns.quantity?.index]
+  const likeARow = (pieces: string[]): boolean =>
+    pieces.length >= needed && pieces[sku] !== '' && /^\W*\p{Nd}/u.test(pieces[quantity] ?? '')
+  const holdsRows = (cell: Cell): boolean => {
+    if (typeof cell !== 'string' || !/[\r\n]/.test(cell)) return false
+    const [, ...later] = cell.split(/[\r\n]+/)
+    if (columns.quantity && later.some((line) => likeARow(line.split(separator)))) return true
+    return cell.split(separator).length >= header.length && (!dated || /\p{Nd}([-/.]|\p{Nd}{3})/u.test(cell))
+  }
 
   return ({ cells, number, unfinished }) => {
     if (cells.some(holdsRows)) {
@@ -41,4 +45,15 @@ export function layoutCheck({ header, separator }: Table, columns: Columns): (ro
     if (cells.length < header.length && unfinished)
       throw wrongWidth('The file may be cut short; if it is whole, end it with a line break')
   }
+}
+
+/** Official forms label their columns under the header: A, B, C, 1, 2 or (1), (2), (3), (4). */
+export function checkNotLabels({ cells, number }: TableRow): void {
+  const labels = cells.map((cell) => textOf(cell).replace(/[\s()-]/g, '')).filter(Boolean)
+  const letters = labels.filter((label) => /^[A-Z]$/.test(label)).length
+  const expected = labels.map((_, index) =>
+    index < letters ? String.fromCharCode(65 + index) : index - letters + 1,
+  )
+  if (labels.length >= 4 && labels.join() === expected.join())
+    throw new RowError(`Row ${number} only numbers the columns. Remove it.`)
 }

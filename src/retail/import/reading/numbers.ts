@@ -1,9 +1,9 @@
 import { quote } from 'evenkeel'
 import { parseQuantity, type Quantity } from '../../quantity.js'
 import { DECIMAL_MARKS, type DecimalMark } from '../options.js'
-import { plainText } from './cells.js'
+import { plainText, readText } from './cells.js'
 import { Convention } from './convention.js'
-import type { Cell } from './table.js'
+import { type Cell, textOf } from './table.js'
 
 /** Spaces, apostrophes and the Arabic marks mean the same everywhere. */
 const SPELLINGS: Record<DecimalMark, RegExp> = {
@@ -11,6 +11,8 @@ const SPELLINGS: Record<DecimalMark, RegExp> = {
   point: spelling(String.raw`${inThrees(',')}|[1-9]\d?(?:,\d\d)+,\d{3}`, '.'),
   comma: spelling(inThrees('.'), ','),
 }
+/** In Iran, ۲/۵ is two and a half. */
+const PERSIAN_SLASH = /(?<=[۰-۹])\/(?=[۰-۹])/
 const SIGNED = /^(?:\+ ?(?<plus>.*)|- ?(?<before>.*)|(?<after>.*?) ?-|\((?<within>.*)\))$/
 
 /** Reads the quantities of one column. It throws a phrase that says what is wrong. */
@@ -31,13 +33,14 @@ export class QuantityReader {
   }
 
   read(cell: Cell, row: number): Quantity {
-    // A spreadsheet shows 15 digits. The rest is what binary arithmetic left behind.
-    if (typeof cell === 'number') return parseQuantity(Number(Number(cell.toPrecision(15)).toFixed(11)))
-    if (typeof cell === 'object')
+    if (typeof cell === 'object' && 'date' in cell)
       throw new RangeError(`is the date ${cell.date}; make the column numbers, and enter it again`)
+    // A spreadsheet shows 15 digits. The rest is what binary arithmetic left behind.
+    if (typeof cell !== 'string')
+      return parseQuantity(Number(Number(Number(textOf(cell)).toPrecision(15)).toFixed(11)))
     if (/^-?\d+$/.test(cell)) return parseQuantity(cell)
 
-    const text = plainText(cell)
+    const text = plainText(readText(cell).replace(PERSIAN_SLASH, '٫'))
       .replace(/[\u2212\u2013]/, '-')
       .replaceAll('،', ',')
     if (text === '') throw new RangeError('is empty')

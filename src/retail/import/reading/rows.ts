@@ -3,11 +3,12 @@ import { normalizeCode } from '../../code.js'
 import { formatQuantity, type Quantity } from '../../quantity.js'
 import { CLOCK_TOLERANCE, type LiveName } from '../../stock/file-rows.js'
 import { ImportError, type ImportOptions } from '../options.js'
-import { fromOption, plainText, readCode, readLabel, readText } from './cells.js'
+import { fromOption, plainText, readText } from './cells.js'
 import { splitClock } from './clock.js'
+import { readCode, readLabel } from './codes.js'
 import { missingColumn } from './columns.js'
 import type { Cells, Source } from './scan.js'
-import { type Cell, textOf } from './table.js'
+import type { Cell } from './table.js'
 import { type FileTime, TimeReader } from './times.js'
 
 /** What one row of a file says, in the same form however the file spelt it. */
@@ -36,7 +37,7 @@ export class RowReader {
   readonly #given: { branch?: string; till?: string; source?: string; time?: FileTime }
 
   constructor(source: Source, options: ImportOptions, nowMicros: number) {
-    this.times = new TimeReader(options)
+    this.times = new TimeReader(options, source.columns.date?.name ?? source.columns.time?.name)
     this.#source = source
     this.#options = options
     this.#nowMicros = nowMicros
@@ -51,23 +52,27 @@ export class RowReader {
 
   /** Undefined for a movement of quantity 0. */
   read(cells: Cells): Row | undefined {
-    const { columns, table } = this.#source
+    const { columns } = this.#source
+    const { codesAsWritten, besideLive, source } = this.#options
     const counts = this.#options.as === 'counts'
     const quantity = cells.read('quantity', (cell, row) => this.#readChange(cell, row))
     if (quantity === 0n && !counts) return undefined
 
-    const receipt = cells.read('receipt', readLabel)
-    const line = cells.read('id', readLabel)
+    const label = (cell: Cell) => readLabel(cell, codesAsWritten)
+    // A column that is only called ID may be the file's own, as --beside-live then says.
+    const hasLiveIds = !counts && (!besideLive || columns.id?.sure || source !== undefined)
+    const receipt = cells.read('receipt', label)
+    const line = cells.read('id', label)
     return {
       number: cells.number,
-      sku: cells.read('sku', (cell) => readCode(cell, table.padsTo)),
+      sku: cells.read('sku', (cell) => readCode(cell, codesAsWritten)),
       branch: cells.read('branch', (cell) => this.#readBranch(cell)),
       quantity: formatQuantity(quantity),
       time: this.#given.time ?? cells.read(columns.date ? 'date' : 'time', () => this.#timeOf(cells)),
       receipt: receipt || line,
-      till: this.#given.till ?? cells.read('till', readLabel),
+      till: this.#given.till ?? cells.read('till', label),
       line: (receipt && columns.id?.sure && line) || undefined,
-      live: line && !counts ? this.#liveNameOf(cells) : undefined,
+      live: line && hasLiveIds ? this.#liveNameOf(cells) : undefined,
     }
   }
 
@@ -83,10 +88,10 @@ export class RowReader {
 
   #timeOf(cells: Cells): FileTime {
     const { date, time } = this.#source.columns
-    const timeCell = textOf(cells.get('time'))
+    const timeCell = cells.read('time', readText)
     // A column that was named, and holds the whole time, needs no help from one that was guessed.
     const alone = time?.mapped && !date?.mapped && splitClock(plainText(timeCell)).date !== ''
-    return this.#readTime(alone ? '' : textOf(cells.get('date')), timeCell, cells.number)
+    return this.#readTime(alone ? '' : readText(cells.get('date')), timeCell, cells.number)
   }
 
   #readTime(dateCell: string, timeCell: string, row: number): FileTime {
@@ -104,7 +109,7 @@ export class RowReader {
 
   #readBranch(cell: Cell): string {
     const given = this.#given.branch
-    const branch = cell === '' && given ? given : readCode(cell, this.#source.table.padsTo)
+    const branch = cell === '' && given ? given : readCode(cell, this.#options.codesAsWritten)
     if (!given || branch === given) return branch
     throw new RangeError(
       `${quote(cell)} is not --branch ${given}; leave out --branch, or ignore the column with --map branch=`,

@@ -6,10 +6,17 @@ import { Spool } from '../spool.js'
 import type { Role } from './column-names.js'
 import { ColumnFinder, type Columns } from './columns.js'
 import { Undecided } from './convention.js'
-import { layoutCheck } from './layout.js'
+import { checkNotLabels, layoutCheck } from './layout.js'
 import { QuantityReader } from './numbers.js'
 import { openTable } from './open.js'
-import { type Cell, RowError, type Table, type TableRow } from './table.js'
+import {
+  type Cell,
+  RowError,
+  SPREADSHEET_ERROR,
+  type Table,
+  type TableRow,
+  UNSAVED_FORMULA,
+} from './table.js'
 
 const MOST_FAULTS = 10
 
@@ -41,7 +48,14 @@ export class Cells {
   /** Gives the reader's phrase its row and column. */
   read<T>(role: Role, reader: (cell: Cell, row: number) => T): T {
     try {
-      return reader(this.get(role), this.number)
+      const cell = this.get(role)
+      if (cell === UNSAVED_FORMULA)
+        throw new RangeError(
+          'is a formula without its value; open the workbook in a spreadsheet, recalculate it and save it',
+        )
+      if (typeof cell === 'string' && SPREADSHEET_ERROR.test(cell))
+        throw new RangeError(`${quote(cell)} is a spreadsheet's error; mend the cell`)
+      return reader(cell, this.number)
     } catch (cause) {
       if (!(cause instanceof RangeError)) throw cause
       throw new RowError(
@@ -91,15 +105,18 @@ export async function scan(
     }
   }
   try {
+    let first = true
     for await (const row of table.rows) {
       if (row.number % 1000 === 0) onProgress(table.progress())
       attempt(
         () => {
           checkLayout(row)
+          if (first) checkNotLabels(row)
           take(new Cells(row, columns))
         },
         () => undecided.add('', row),
       )
+      first = false
     }
     if (table.separator === ',') quantities.assumePoint()
     // One example says what is in doubt.

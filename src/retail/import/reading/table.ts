@@ -1,10 +1,18 @@
 // What a text file and a workbook have in common.
 
-/** A workbook knows which cells are numbers or dates, so those need no guess. A date is spelt like `2026-03-04 09:30:00`. */
-export type Cell = string | number | { date: string }
+/**
+ * A workbook knows which cells are numbers or dates, so those need no guess. A date is spelt like
+ * `2026-03-04 09:30:00`. A `padding` is the zeros of a format like `0000`, or `other` for one like `"SP"0000`.
+ */
+export type Cell = string | number | { number: number; padding: string } | { date: string }
+
+export const SPREADSHEET_ERROR = /^#(N\/A|[A-Z/0]+[!?]|#+)$/i
+/** Stands for a formula that was saved without its value. */
+export const UNSAVED_FORMULA = '#UNSAVED!'
 
 export function textOf(cell: Cell): string {
-  return typeof cell === 'object' ? cell.date : String(cell)
+  if (typeof cell !== 'object') return String(cell)
+  return 'date' in cell ? cell.date : String(cell.number)
 }
 
 export interface TableRow {
@@ -21,8 +29,6 @@ export interface Table {
   header: string[]
   /** Of a text file. */
   separator?: string
-  /** The most digits to which any of a workbook's formats pads numbers with zeros. */
-  padsTo?: number
   /** The rows below the header that hold anything. */
   rows: AsyncIterable<TableRow> | Iterable<TableRow>
   /** The part that has been read, from 0 to 1. */

@@ -1,10 +1,10 @@
 import { parseTime, quote } from 'evenkeel'
 import { Temporal } from 'temporal-polyfill/full'
 import { DATE_ORDERS, type DateOrder, ImportError, type ImportOptions } from '../options.js'
-import { plainText } from './cells.js'
+import { fromOption, plainText } from './cells.js'
 import { type Clock, splitClock } from './clock.js'
 import { Convention } from './convention.js'
-import { readDate } from './dates.js'
+import { readDate, type Spelling } from './dates.js'
 
 const DAY = 24 * 3600e6
 const MIDNIGHT = { time: '00:00:00' }
@@ -25,6 +25,7 @@ export interface FileTime {
 /** Reads the times of one file. Its methods throw a phrase that says what is wrong. */
 export class TimeReader {
   readonly convention: Convention<DateOrder>
+  readonly #spelling: Spelling
   readonly #zone: string | undefined
   readonly #timeOfDay: Clock | undefined
   // Asking Temporal for every row is slow.
@@ -32,7 +33,8 @@ export class TimeReader {
   /** The zone's offset on each date, or undefined near a change. */
   readonly #offsets = new Map<string, number | undefined>()
 
-  constructor({ zone, timeOfDay, dateOrder }: ImportOptions) {
+  constructor({ zone, timeOfDay, dateOrder }: ImportOptions, heading = '') {
+    this.#spelling = { persian: /\p{sc=Arabic}/u.test(heading), yearFirst: dateOrder === 'ymd' }
     this.convention = new Convention(DATE_ORDERS, dateOrder, {
       flag: '--date-order',
       name: (order) => ORDER_NAMES[order],
@@ -46,7 +48,7 @@ export class TimeReader {
       )
     }
     if (timeOfDay === undefined) return
-    const { date, clock } = splitClock(plainText(timeOfDay))
+    const { date, clock } = fromOption('--time-of-day', plainText(timeOfDay), splitClock) ?? {}
     if (date || !clock || clock.offset || parseTime(`2000-01-01T${clock.time}Z`) === undefined)
       throw new ImportError(`--time-of-day ${quote(timeOfDay)} is not a time. Expected one like 21:30.`)
     this.#timeOfDay = clock
@@ -85,7 +87,7 @@ export class TimeReader {
     let read = this.#dates.get(written)
     if (!read) {
       if (this.#dates.size === MOST_REMEMBERED) this.#dates.clear()
-      read = readDate(written, text)
+      read = readDate(written, text, this.#spelling)
       this.#dates.set(written, read)
     }
     return typeof read === 'string' ? read : this.convention.choose(text, row, read)

@@ -1,10 +1,18 @@
 import { fork } from 'node:child_process'
 import { quote } from 'evenkeel'
 import { ImportError } from '../options.js'
-import { HEADER_WITHIN_ROWS, type ScoreHeader, type Table, type TableRow, textOf } from './table.js'
+import {
+  type Cell,
+  HEADER_WITHIN_ROWS,
+  type ScoreHeader,
+  type Table,
+  type TableRow,
+  textOf,
+} from './table.js'
 
 const LARGEST_BYTES = 50e6
 const HEAP_MB = 2000
+const MIDNIGHT = ' 00:00:00'
 
 export interface Sheet {
   name: string
@@ -12,7 +20,7 @@ export interface Sheet {
   rows: TableRow[]
 }
 
-export type WorkbookAnswer = { sheets: Sheet[]; padsTo: number } | { problem: string }
+export type WorkbookAnswer = { sheets: Sheet[] } | { problem: string }
 
 /** Opens the sheet that is named, or else the one that has the header. `enough` is the score of a whole header. */
 export async function openWorkbook(
@@ -39,29 +47,51 @@ export async function openWorkbook(
     )
     .sort((a, b) => b.score - a.score)
   const filled = headers.filter(({ sheet, place, score }) => score >= enough && place < sheet.rows.length - 1)
-  const rivals = [...new Set(filled.map(({ sheet }) => sheet))]
+  const best = filled[0] ?? headers[0]
+  if (!best) throw new ImportError('The workbook is empty.')
+  const below = best.sheet.rows.slice(best.place + 1)
+
+  // One that starts with a row like these may go on with them, without a header.
+  const rivals = wanted.filter(
+    (one) =>
+      filled.some(({ sheet }) => sheet === one) ||
+      (filled[0] && /n/.test(shapeOf(below[0])) && shapeOf(one.rows[0]) === shapeOf(below[0])),
+  )
   if (rivals.length > 1)
     throw new ImportError(
       `The sheets ${list(rivals)} each have rows to import. Choose one with --sheet NAME.`,
     )
-  const best = filled[0] ?? headers[0]
-  if (!best) throw new ImportError('The workbook is empty.')
 
-  const below = best.sheet.rows.slice(best.place + 1)
+  // A date cell at midnight is a bare date, unless its column has times.
+  const timed = best.header.map((_, column) =>
+    below.some(({ cells }) => dateOf(cells[column])?.endsWith(MIDNIGHT) === false),
+  )
+  const trimmed = (cell: Cell, column: number): Cell => {
+    const date = dateOf(cell)
+    return date && !timed[column] ? { date: date.replace(MIDNIGHT, '') } : cell
+  }
   let done = 0
   function* rows(): Iterable<TableRow> {
     for (const row of below) {
       done++
-      yield row
+      yield { ...row, cells: row.cells.map(trimmed) }
     }
   }
   return {
     format: `sheet ${quote(best.sheet.name)}, its header in row ${best.number}`,
     header: best.header,
-    padsTo: answer.padsTo,
     rows: rows(),
     progress: () => done / below.length,
   }
+}
+
+function dateOf(cell: Cell | undefined): string | undefined {
+  return typeof cell === 'object' && 'date' in cell ? cell.date : undefined
+}
+
+/** A letter for each cell: `s` for text, and `n` for a number or a date. */
+function shapeOf(row: TableRow | undefined): string {
+  return row?.cells.map((cell) => (typeof cell === 'string' ? 's' : 'n')).join('') ?? ''
 }
 
 /** In a process of its own: one stray cell far to the right can make a small workbook fill any memory. */

@@ -4,7 +4,7 @@ import { formatTime } from 'evenkeel'
 import { formatQuantity, fromDecimal } from '../../quantity.js'
 import { levelId } from '../../stock/ledger.js'
 import type { StockLevel } from '../../stock/levels.js'
-import { contentHash, type HashedRow, type IdentifiedRow, numberAlike } from '../identity.js'
+import { contentHash, digest, type HashedRow, type IdentifiedRow, numberAlike } from '../identity.js'
 import { ImportError, type ImportOptions } from '../options.js'
 import type { Row } from '../reading/rows.js'
 import type { StockService } from '../service.js'
@@ -42,8 +42,10 @@ export function settleDuplicates(
         quantity: formatQuantity(fromDecimal(earlier.quantity) + fromDecimal(row.quantity)),
       }
       settled[place] = [contentHash(both, 'counts'), both]
-    } else if (twice && earlier.time.micros === row.time.micros) settled[place] = [content, row]
-    else places.set(level, settled.push([content, row]) - 1)
+    } else if (twice && earlier.time.micros === row.time.micros) {
+      // It is another row than an equal one above it, which an import of the shorter file may have brought.
+      settled[place] = [digest([settled[place]?.[0], content]), row]
+    } else places.set(level, settled.push([content, row]) - 1)
   }
   return { rows: settled, merged: sorted.length - settled.length }
 }

@@ -13,6 +13,7 @@ export class Doubts {
   readonly #options: ImportOptions
   readonly #overlap: Overlap
   #sameDay: IdentifiedRow | undefined
+  #zeroed: IdentifiedRow | undefined
   #sharedWithoutReceipt: IdentifiedRow | undefined
   #unlikeLive: [IdentifiedRow, Found] | undefined
 
@@ -30,17 +31,20 @@ export class Doubts {
     if (unlike) this.#unlikeLive ??= [row, unlike]
     if (cameLive) return
     if (standing === 'same-day') this.#sameDay ??= row
+    if (standing === 'zeroed' && row.quantity !== '0') this.#zeroed ??= row
     if (row.number > 0) this.#overlap.add(row)
   }
 
   /** Throws the first doubt that no option settles. */
   async raise(service: StockService, { changes, repeated }: Comparison, resumed: boolean): Promise<void> {
-    const { as, afterMovements, skipShared, besideLive, besideImports, codesAsWritten } = this.#options
+    const { as, afterMovements, duplicates, skipShared, besideLive, besideImports, codesAsWritten } =
+      this.#options
     if (!changes) return
     if (this.#sameDay && as !== 'counts') throw movedOnDayOfCount(this.#sameDay)
     // An import that was cut short has had the rest settled already.
     if (resumed) return
     if (this.#sameDay && !afterMovements) throw countedOnDayOfMovements(this.#sameDay)
+    if (this.#zeroed && duplicates !== 'recount') throw zeroedLater(this.#zeroed)
     if (!codesAsWritten) await this.#overlap.refuseLostZeros(service)
     // Counts cannot double.
     if (as === 'counts') return
@@ -64,6 +68,12 @@ function countedOnDayOfMovements({ sku, branch, time }: IdentifiedRow): ImportEr
   )
 }
 
+function zeroedLater({ number, sku, branch }: IdentifiedRow): ImportError {
+  return new ImportError(
+    `Row ${number} counts ${sku} at ${branch}, but an import counted it as 0 later that day, as --full does with a SKU that is left out. If it was left out by mistake, undo that import first. If the 0 stands, add --duplicates recount.`,
+  )
+}
+
 export function shared(
   { number }: Pick<IdentifiedRow, 'number'>,
   count: number,
@@ -76,6 +86,6 @@ export function shared(
 
 function unlikeLive({ number, quantity }: IdentifiedRow, live: Found): ImportError {
   return new ImportError(
-    `Row ${number}, of ${quantity}, has the id of a live event of ${live.quantity}: ${quote(live.id)} from ${quote(live.source)} at ${live.time}. If they are one sale, make the quantities agree, and name that source with --source. If the ids are the file's own, add --beside-live.`,
+    `Row ${number}, of ${quantity}, has the id of a live event of ${live.quantity}: ${quote(live.id)} from ${quote(live.source)} at ${live.time}. If they are one sale, make the quantities agree, and name that source with --source or in an Event Source column. If not, add --beside-live.`,
   )
 }

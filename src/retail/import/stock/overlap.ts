@@ -72,17 +72,20 @@ export class Overlap {
   }
 
   async refuseAlike(service: StockService, sharesRows: boolean): Promise<void> {
-    const rows = this.#sample.map(({ sku, branch, quantity, receipt, time }) => ({
+    const rows = this.#sample.map(({ sku, branch, quantity, receipt, time, live }) => ({
       sku,
       branch,
       quantity,
       receipt,
+      dateOnly: time.day !== undefined && !this.#options.timeOfDay,
+      liveId: live?.id,
       time: formatTime(time.micros),
     }))
-    const { alike, siblings } = await service.ask('check-overlap', { rows })
+    const { siblings, ...found } = await service.ask('check-overlap', { rows })
+    const alike = this.#firstNotInFile(found.alike)
     if (alike) {
       throw new ImportError(
-        `This file seems to repeat imported rows, such as ${alike.sku} at ${alike.branch} on ${alike.time}, in another zone, without their seconds, or with or without their receipts. They would count twice. If it corrects them, undo their import first. If they are other sales, add --beside-imports.`,
+        `This file seems to repeat imported rows, such as ${alike.sku} at ${alike.branch} on ${alike.time}, in another zone, or with or without their times, seconds or receipts. They would count twice. If it corrects them, run "evenkeel imports undo ${alike.importId}" first. If they are other sales, add --beside-imports.`,
       )
     }
     const replaced = this.#firstNotInFile(siblings.filter((sibling) => this.#mayReplace(sibling, sharesRows)))
@@ -101,7 +104,9 @@ export class Overlap {
     )
   }
 
+  /** One that the file holds as well is another sale. */
   #firstNotInFile(siblings: readonly Sibling[]): Sibling | undefined {
+    if (siblings.length === 0) return undefined
     const missing = new Map(siblings.map((sibling) => [rowIdOf(sibling), sibling]))
     for (const { id } of this.#file.rows()) {
       if (missing.size === 0) break

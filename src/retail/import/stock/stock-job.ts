@@ -39,10 +39,11 @@ export class StockJob implements Job {
         const found = standings[index] as Standing
         const tally = tallyOf(row, found)
         if (tally) comparison[tally]++
-        if (tally === 'fresh' && found.standing === 'absorbed') comparison.absorbed++
+        const absorbed = found.standing === 'absorbed' || found.standing === 'zeroed'
+        if (tally === 'fresh' && absorbed) comparison.absorbed++
         if (found.standing !== 'imported') comparison.changes = true
         if (found.standing === 'imported' || found.undone || found.cameLive) this.#allNew = false
-        if ((tally === 'fresh' || tally === 'zeroed') && found.standing !== 'absorbed') preview?.add(row)
+        if ((tally === 'fresh' || tally === 'zeroed') && !absorbed) preview?.add(row)
         doubts.see(row, found)
       })
     })

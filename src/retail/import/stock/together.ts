@@ -19,7 +19,7 @@ export async function checkTogether(files: readonly StockFile[], options: Import
   try {
     files.forEach((file, index) => {
       for (const { id, number, sku, branch, time, receipt } of file.rows()) {
-        const group = counts ? `${levelId(sku, branch)}\n${time.micros}` : id
+        const group = counts ? `${levelId(sku, branch)}\n${time.date}` : id
         if (counts || receipt === '') marks.add(group, [group, id, index, number])
       }
     })
@@ -33,7 +33,7 @@ export async function checkTogether(files: readonly StockFile[], options: Import
         else if (!counts) sharing.set(file, { number, other, count: (sharing.get(file)?.count ?? 0) + 1 })
         else if (earlierId !== id) {
           throw new ImportError(
-            `Row ${earlierRow} of ${files[other]?.path} and row ${number} of ${files[file]?.path} count one SKU at one time. If they are two places, put them in one file and add --duplicates sum. If the later replaces the earlier, add --duplicates recount.`,
+            `Row ${earlierRow} of ${files[other]?.path} and row ${number} of ${files[file]?.path} count one SKU on one day. If they are two places, put them in one file and add --duplicates sum. If the later replaces the earlier, add --duplicates recount.`,
           )
         }
       }

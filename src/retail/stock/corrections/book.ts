@@ -5,13 +5,10 @@ import { type Basis, type Level, levelId, NO_COUNT, type Voided } from '../ledge
 import type { StockEvent } from '../stream.js'
 import type { KnownEntry } from './rules.js'
 
-interface Named {
+interface Sought {
   sku: string
   branch: string
   id: string
-}
-
-export interface Sought extends Named {
   /** Without it, the level's whole history is read. */
   near?: { micros: number; within: number }
 }
@@ -29,30 +26,28 @@ export async function loadCorrections(
   levels: ReadonlyMap<string, Level>,
 ): Promise<{ known: KnownEntry[]; bases: Map<string, Basis[]> }> {
   const sought: Sought[] = []
-  const live: Named[] = []
   const mayLose = new Set<Level>()
-  for (const event of events) {
-    const { type, key: sku } = event
-    if (
-      type !== 'StockEntryVoided' &&
-      type !== 'StockMovementRecorded' &&
-      type !== 'StockAdjustmentRequested'
-    )
-      continue
-    const { branch } = event.data
+  function seek(sku: string, branch: string, id: string, near: Sought['near']): void {
     const level = levels.get(levelId(sku, branch))
-    if (!level) continue
-    const name = liveNameOf(event)
-    if (type === 'StockEntryVoided') {
-      const { id, datedAt: micros } = event.data
-      sought.push({ sku, branch, id, near: micros == null ? undefined : { micros, within: 0 } })
-    } else if (name)
-      sought.push({ sku, branch, id: name.id, near: { micros: event.micros.occurred, within: TWIN_WINDOW } })
-    else if (level.hasLiveIds && !importIdOf(event)) live.push({ sku, branch, id: event.id })
-    if (type === 'StockEntryVoided' || name) mayLose.add(level)
+    if (!level) return
+    sought.push({ sku, branch, id, near })
+    mayLose.add(level)
+  }
+  for (const event of events) {
+    if (event.type === 'StockEntryVoided') {
+      const { branch, id, datedAt: micros } = event.data
+      seek(event.key, branch, id, micros == null ? undefined : { micros, within: 0 })
+    } else if (event.type === 'StockMovementRecorded') {
+      const name = liveNameOf(event)
+      if (name)
+        seek(event.key, event.data.branch, name.id, { micros: event.micros.occurred, within: TWIN_WINDOW })
+    }
   }
 
-  const rows = await findRows(sql, live)
+  // By SKU, since a transfer's receipt names no branch.
+  const awaited = new Set([...levels.values()].filter(({ hasLiveIds }) => hasLiveIds).map(({ sku }) => sku))
+  const live = events.filter((event) => awaited.has(event.key) && !importIdOf(event))
+  const rows = (await findRows(sql, live)).filter(({ sku, branch }) => levels.has(levelId(sku, branch)))
   for (const { sku, branch } of rows) mayLose.add(levels.get(levelId(sku, branch)) as Level)
   const found = [...(await findEntries(sql, sought)), ...rows]
   const known = [
@@ -108,15 +103,13 @@ function stretchesOf(sought: readonly Sought[]): { sku: string; branch: string; 
 }
 
 /** The rows of files that carry these live ids. */
-async function findRows(sql: Sql, live: readonly Named[]): Promise<KnownEntry[]> {
+async function findRows(sql: Sql, live: readonly StockEvent[]): Promise<KnownEntry[]> {
   if (live.length === 0) return []
   const rows = await sql<Row>`
     select sku, branch, kind, quantity::text, to_micros(dated_at) as "datedAt", phase, number::float8, source,
            event_id as id, true as imported, live_id as "liveId", live_source as "liveSource", false as voided
-    from unnest(
-      ${live.map(({ sku }) => sku)}::text[], ${live.map(({ branch }) => branch)}::text[], ${live.map(({ id }) => id)}::text[]
-    ) as live (s, b, i),
-    lateral (select * from entries where sku = s and branch = b and live_id = i offset 0) entry`
+    from unnest(${live.map(({ key }) => key)}::text[], ${live.map(({ id }) => id)}::text[]) as live (s, i),
+    lateral (select * from entries where sku = s and live_id = i offset 0) entry`
   return rows.map(toKnown)
 }
 

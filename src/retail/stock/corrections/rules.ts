@@ -2,9 +2,9 @@
 
 import type { EventIdentity } from 'evenkeel'
 import { atIngestion } from '../dating.js'
-import { areTwins, importIdOf, type LiveName, liveNameOf } from '../file-rows.js'
-import { type Entry, type Ledger, levelId, type Posting } from '../ledger.js'
-import type { StockEventOf } from '../stream.js'
+import { areTwins, importIdOf, type LiveName, liveNameOf, type Sale } from '../file-rows.js'
+import { type Entry, type Ledger, type Level, levelId, type Posting } from '../ledger.js'
+import type { StockEvent, StockEventOf } from '../stream.js'
 
 export type Movement = StockEventOf<'StockAdjustmentRequested' | 'StockMovementRecorded'>
 
@@ -29,15 +29,12 @@ export class Corrections {
   }
 
   void(event: StockEventOf<'StockEntryVoided'>): string | undefined {
-    const { branch, source, id, datedAt, reason } = event.data
-    const entry = this.#find(event.key, branch, id).find(
-      (known) => known.id === id && known.source === source && known.datedAt === (datedAt ?? known.datedAt),
-    )
+    const entry = this.#targetOf(event)
     if (!entry) return 'unknown-entry'
     if (entry.kind !== 'movement' && entry.kind !== 'count') return 'not-voidable'
     if (entry.voided) return 'already-voided'
-    entry.voided = true
-    this.#ledger.post({ event, branch, kind: 'void', quantity: 0n, reason }, atIngestion, [entry])
+    const { branch, reason } = event.data
+    this.#ledger.post({ event, branch, kind: 'void', quantity: 0n, reason }, atIngestion)
     return undefined
   }
 
@@ -45,23 +42,44 @@ export class Corrections {
   cameLive(event: Movement): boolean {
     const name = liveNameOf(event)
     if (!name) return false
-    const row = saleOf(event)
+    const row = saleOf(event, event.micros.occurred)
     return this.#find(event.key, row.branch, name.id).some(
       (known) => isLiveMovement(known) && areTwins(name, row, known),
     )
   }
 
-  /** The rows that stood in for a live event until it came. It takes their place, so undoing their import leaves it. */
-  takeRows(event: Movement): KnownEntry[] | undefined {
-    const level = this.#ledger.open(event.key, event.data.branch)
+  cameInFile(request: Movement): boolean {
+    return this.#rowFor(request, saleOf(request, request.micros.ingested)) !== undefined
+  }
+
+  /** A void cancels its target. A live movement cancels the row that stood in for it, so undoing that import leaves the sale. */
+  cancelledBy(entry: Entry, level: Level): KnownEntry | undefined {
+    const { event, kind } = entry
     if (liveNameOf(event)) level.hasLiveIds = true
-    if (!level.hasLiveIds || importIdOf(event)) return undefined
-    const sale = { ...saleOf(event), source: event.source, id: event.id }
-    const rows = this.#find(event.key, sale.branch, event.id).filter(
-      (row) => !row.voided && row.live && areTwins(row.live, row, sale),
+    let gone: KnownEntry | undefined
+    if (event.type === 'StockEntryVoided') gone = this.#targetOf(event)
+    else if (level.hasLiveIds && kind !== 'count') gone = this.#rowFor(event, entry)
+    if (gone) gone.voided = true
+    return gone
+  }
+
+  #targetOf({
+    key,
+    data: { branch, source, id, datedAt },
+  }: StockEventOf<'StockEntryVoided'>): KnownEntry | undefined {
+    return this.#find(key, branch, id).find(
+      (known) => known.id === id && known.source === source && known.datedAt === (datedAt ?? known.datedAt),
     )
-    for (const row of rows) row.voided = true
-    return rows
+  }
+
+  /** The nearest in time, if several would do. */
+  #rowFor(event: StockEvent, { branch, quantity, datedAt }: Sale): KnownEntry | undefined {
+    if (importIdOf(event)) return undefined
+    const live = { branch, quantity, datedAt, source: event.source, id: event.id }
+    const apart = (row: KnownEntry) => Math.abs(row.datedAt - datedAt)
+    return this.#find(event.key, branch, event.id)
+      .filter((row) => !row.voided && row.live && areTwins(row.live, row, live))
+      .sort((a, b) => apart(a) - apart(b) || a.number - b.number)[0]
   }
 
   /** Most batches never ask, and so index nothing. */
@@ -88,8 +106,8 @@ export function isLiveMovement({ imported, kind }: KnownEntry): boolean {
   return !imported && kind !== 'count' && kind !== 'void'
 }
 
-function saleOf({ data, micros }: Movement): Pick<KnownEntry, 'branch' | 'quantity' | 'datedAt'> {
-  return { branch: data.branch, quantity: data.delta, datedAt: micros.occurred }
+function saleOf({ data }: Movement, datedAt: number): Sale {
+  return { branch: data.branch, quantity: data.delta, datedAt }
 }
 
 function toKnown({ event, ...entry }: Entry): KnownEntry {

@@ -8,7 +8,8 @@ create table levels (
   reserved     numeric not null constraint reserved_is_not_negative check (reserved >= 0),
   in_transit   numeric not null constraint transit_is_not_negative check (in_transit >= 0),  -- to this branch
   counted_at   timestamptz,      -- the date of the latest count
-  entry_count  bigint not null,  -- with those that are voided
+  entry_count  bigint not null,
+  voided_count bigint not null,  -- those of them that are in voided
   has_live_ids boolean not null, -- whether a file has brought rows with a live_id
   -- An index on on_hand itself would have to be written at every sale.
   negative     boolean not null generated always as (on_hand < 0) stored,
@@ -42,7 +43,7 @@ create table entries (
 );
 create index on entries (sku, branch, dated_at, number) where kind = 'count';
 create index on entries (import_id, sku, branch, number) where import_id is not null;
-create index on entries (sku, branch, live_id) where live_id is not null;
+create index on entries (sku, live_id) where live_id is not null;
 
 -- Voided entries, each with the event that voided it; and the voids, each with the event that it voided.
 create table voided (
