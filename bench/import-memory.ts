@@ -1,4 +1,4 @@
-// The peak memory of `evenkeel import` for a file, and for one a quarter as long. Flat memory gives a ratio near 1.
+// The peak memory of `evenkeel import` for a file, and for one a tenth as long. Flat memory gives a ratio near 1.
 
 import { execFile } from 'node:child_process'
 import { createWriteStream, mkdtempSync, rmSync } from 'node:fs'
@@ -56,7 +56,7 @@ const folder = mkdtempSync(join(tmpdir(), 'evenkeel-bench-'))
 process.once('exit', () => rmSync(folder, { recursive: true, force: true }))
 await onPostgres(async (serverUrl) => {
   const file = join(folder, 'sales.csv')
-  const quarter = await peakMegabytes(serverUrl, file, Math.ceil(rows / 4))
+  const tenth = await peakMegabytes(serverUrl, file, Math.ceil(rows / 10))
   const whole = await peakMegabytes(serverUrl, file, rows)
-  console.log(`4 times the rows took ${(whole / quarter).toFixed(2)} times the memory`)
+  console.log(`10 times the rows took ${(whole / tenth).toFixed(2)} times the memory`)
 })

@@ -1,9 +1,8 @@
 // What read-excel-file would misread or drop in silence is rewritten in the workbook's XML before it gets there.
 
-import { strFromU8, strToU8 } from 'fflate'
 import { UNSAVED_FORMULA } from './table.js'
 
-export type Parts = Record<string, Uint8Array>
+type Parts = Record<string, Uint8Array>
 
 const BOOK = 'xl/workbook.xml'
 const CELL = /<((?:\w+:)?)c\s([^<>]*)(?<!\/)>(.*?)<\/\1c>/gs
@@ -13,14 +12,16 @@ const ERROR = /\bt="e"/
 
 /** Changes the parts in place. A number's text becomes `12 0000` where that format pads it with zeros. */
 export function mend(parts: Parts): void {
-  const text = (name: string) => strFromU8(parts[name] ?? new Uint8Array())
+  // One character for each byte. All that is looked for is ASCII, and the rest goes back as it came.
+  const text = (name: string) => Buffer.from(parts[name] ?? []).toString('latin1')
+  const bytesOf = (xml: string) => Buffer.from(xml, 'latin1')
   const book = text(BOOK)
   const charts = tags(text('xl/_rels/workbook.xml.rels'), 'Relationship')
     .filter((tag) => attribute(tag, 'Type')?.endsWith('/chartsheet'))
     .map((tag) => attribute(tag, 'Id'))
   const unwanted = (sheet: string) =>
     /hidden/i.test(attribute(sheet, 'state') ?? '') || charts.includes(attribute(sheet, 'id'))
-  parts[BOOK] = strToU8(
+  parts[BOOK] = bytesOf(
     book
       // As LibreOffice spells it. Every date would be four years early.
       .replace('date1904="true"', 'date1904="1"')
@@ -35,7 +36,7 @@ export function mend(parts: Parts): void {
   for (const name of Object.keys(parts).filter((name) => /^xl\/worksheets\/[^/]+$/.test(name))) {
     const sheet = text(name)
     if (!paddings.some(Boolean) && !ERROR.test(sheet) && !FORMULA.test(sheet)) continue
-    parts[name] = strToU8(
+    parts[name] = bytesOf(
       sheet.replace(CELL, (cell, prefix: string, attributes: string, content: string) => {
         const type = attribute(attributes, 't') ?? 'n'
         const value = VALUE.exec(content)?.[1] ?? ''

@@ -27,10 +27,10 @@ async function read(path: string): Promise<WorkbookAnswer> {
   return { sheets: sheets.map(({ sheet: name, data }) => ({ name, rows: rowsOf(data) })) }
 }
 
-function mended(bytes: Uint8Array): Blob {
+function mended(bytes: Uint8Array): ArrayBuffer {
   const parts = unzipSync(bytes, { filter: ({ name }) => /\.(xml|rels)$/.test(name) })
   mend(parts)
-  return new Blob([zipSync(parts, { level: 0 })])
+  return zipSync(parts, { level: 0 }).buffer
 }
 
 function parseNumber(text: string): Cell {

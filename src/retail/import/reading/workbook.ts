@@ -112,7 +112,7 @@ function readApart(path: string): Promise<WorkbookAnswer> {
     child.once('exit', () =>
       resolve({
         problem:
-          'This workbook needs more than the limit of 2 GB of memory. Save it as CSV, which has no limit.',
+          'This workbook needs more than the limit of 2 GB for its cells. Save it as CSV, which has no limit.',
       }),
     )
   })
