@@ -1,7 +1,7 @@
 import { quote } from 'evenkeel'
-import type { ImportReport } from '../../retail/import/import-files.js'
 import type { Preview } from '../../retail/import/job.js'
 import type { Account } from '../../retail/import/reading/account.js'
+import type { ImportReport } from '../../retail/import/report.js'
 import { number, plain, short, table } from '../output.js'
 
 const SHOWN_CHANGES = 20

@@ -1,37 +1,20 @@
 import { basename } from 'node:path'
 import type { EventStatus } from 'evenkeel'
 import { stepEvent } from './identity.js'
-import type { CheckedFile, Comparison, Job, Send } from './job.js'
+import type { Comparison, Job, Send } from './job.js'
 import { ImportError, type ImportOptions } from './options.js'
-import { productsJob } from './products-job.js'
+import { checkProducts } from './products/check-file.js'
+import { ProductsJob } from './products/products-job.js'
+import { type ImportReport, reportOf, rowsOf } from './report.js'
 import { recordsOf, type StockService } from './service.js'
 import { checkFile } from './stock/check-file.js'
 import { StockJob } from './stock/stock-job.js'
 import { checkTogether } from './stock/together.js'
 
-export interface ImportReport
-  extends Pick<CheckedFile, 'id' | 'reading' | 'skipped' | 'merged' | 'atClockChange' | 'inFuture'>,
-    Pick<Comparison, 'repeated' | 'live' | 'absorbed' | 'zeroed' | 'preview'> {
-  file: string
-  /** Nothing was stored, and the counts are of what would be. */
-  dryRun: boolean
-  /** The name of the column that was read for each role. */
-  columns: Record<string, string>
-  /** All rows that hold anything. */
-  rows: number
-  imported: number
-  /** Counts that the service found to be in the future. */
-  refused: number
-  /** Rows that another import brought at the same time. They are kept, and not applied. */
-  conflicts: number
-  /** Rows that are stored, and wait because their SKU is parked. */
-  parked: number
-}
-
 type Step = 'reading' | 'comparing' | 'storing'
 
 /** `part` runs from 0 to 1. */
-export type OnProgress = (file: string, step: Step, part: number) => void
+type OnProgress = (file: string, step: Step, part: number) => void
 
 /** Checks all of the files, by themselves and against the store. Only then does it import them in turn, reporting on each. */
 export async function* importFiles(
@@ -76,7 +59,8 @@ export async function* importFiles(
 }
 
 async function open(path: string, options: ImportOptions, onProgress: (part: number) => void): Promise<Job> {
-  if (options.as === 'products') return productsJob(path, options, onProgress)
+  if (options.as === 'products')
+    return new ProductsJob(await checkProducts(path, options, onProgress), options)
   return new StockJob(await checkFile(path, options, onProgress), options)
 }
 
@@ -124,46 +108,6 @@ async function store(
 
 function endOf(job: Job): number {
   return job instanceof StockJob ? [...job.file.spans].reduce((end, { to }) => Math.max(end, to), 0) : 0
-}
-
-function rowsOf({ rowCount, skipped, merged }: CheckedFile): number {
-  return rowCount + skipped + merged
-}
-
-function reportOf(
-  file: CheckedFile,
-  comparison: Comparison,
-  { dryRun = false }: ImportOptions,
-): ImportReport {
-  const { path, id, reading, skipped, merged, atClockChange, inFuture } = file
-  const { fresh: imported, repeated, live, absorbed, zeroed, preview } = comparison
-  const columns = Object.fromEntries(
-    reading.columns.flatMap(({ role, name }) => (role ? [[role, name]] : [])),
-  )
-  const counts = {
-    rows: rowsOf(file),
-    imported,
-    repeated,
-    live,
-    skipped,
-    merged,
-    refused: 0,
-    conflicts: 0,
-    parked: 0,
-  }
-  return {
-    file: path,
-    id,
-    dryRun,
-    columns,
-    ...counts,
-    zeroed,
-    absorbed,
-    atClockChange,
-    inFuture,
-    reading,
-    preview,
-  }
 }
 
 function naming(path?: string, what = 'Nothing'): (error: unknown) => never {
