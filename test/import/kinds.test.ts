@@ -302,3 +302,23 @@ test.each([
   await load(again.replace('03-02', '03-03'), { branch })
   expect(await levels(branch)).toEqual({ TEA: '-2' })
 })
+
+test("another till's sales, and the day's waste, are not taken for repeats", async () => {
+  const branch = newSku()
+  const sales = (till, time) => lines('Till,Receipt,SKU,Qty,Time', `${till},17,BAG,1,2026-03-02 ${time}`)
+  await loadAll([sales(1, '09:12:31'), sales(2, '09:27:05')], { branch })
+  await load(file('BAG,1,02 11:00'), { branch })
+  await load(file('BAG,-1,02'), { as: 'movements', branch })
+  expect(await levels(branch)).toEqual({ BAG: '-4' })
+})
+
+test('an invoice that comes again with another --at stops', async () => {
+  const options = { as: 'receipts', branch: newSku(), at: '2026-03-02 09:00' }
+  const invoice = (number) => lines('SKU,Qty,Invoice', `TEA,10,${number}`)
+  await load(invoice('D77'), options)
+  await expect(load(invoice('D77'), { ...options, at: '2026-03-04 09:07' })).rejects.toThrow(
+    /seems to repeat/,
+  )
+  await load(invoice('D78'), { ...options, at: '2026-03-04 09:07' })
+  expect(await levels(options.branch)).toEqual({ TEA: '20' })
+})

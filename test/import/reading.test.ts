@@ -213,3 +213,10 @@ test.each(['Sub-total', '** TOTAL **', 'Summe', 'Tổng cộng :', 'جمع کل 
     ])
   },
 )
+
+test.each(['Left at\nUnit 4, 12 High St', 'Black tea, loose, 250 g\nKeep dry', 'One\n\nTwo\nThree'])(
+  'the note %j is no runaway quote',
+  async (note) => {
+    expect((await read(`SKU,Qty,Note\nA1,5,"${note}"\n`, AT)).rows).toMatchObject([{ quantity: '-5' }])
+  },
+)

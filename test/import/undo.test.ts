@@ -201,3 +201,49 @@ test("a branch's key cannot keep the admin from undoing an import of several bra
   expect((await post(start, WAIT)).status).toBe(200)
   expect(await undo(report)).toMatchObject({ voided: 2 })
 })
+
+test('undoing a wrong count leaves all of the right one, the rows that they agree on and its zeros too', async () => {
+  const options = { as: 'counts', branch: newSku(), full: true, at: '2026-03-08 20:00' }
+  await load(lines('SKU,Qty', 'TEA,50', 'EGG,30', 'OLD,3'), { ...options, at: '2026-03-01 20:00' })
+  const wrong = await load(lines('SKU,Qty', 'TEA,7', 'EGG,12'), options)
+  await load(lines('SKU,Qty', 'TEA,40', 'EGG,12'), options)
+  await undo(wrong)
+  expect(await levels(options.branch)).toEqual({ TEA: '40', EGG: '12', OLD: '0' })
+})
+
+test('an undo stops before it takes rows that a later file holds too', async () => {
+  const branch = newSku()
+  const rows = ['Receipt,SKU,Qty,Time', '1,TEA,1,2026-03-01 10:00', '2,TEA,10,2026-03-01 11:00']
+  const first = await load(lines(...rows.slice(0, 2)), { branch })
+  const grown = await load(lines(...rows), { branch })
+  await expect(undo(first)).rejects.toThrow(new RegExp(`passed over rows.*${grown.id}.*--with-shared`))
+  expect(await levels(branch)).toEqual({ TEA: '-11' })
+  await undo(first, { withShared: true })
+  await load(lines(...rows), { branch })
+  expect(await levels(branch)).toEqual({ TEA: '-11' })
+  await undo(grown)
+  expect(await levels(branch)).toEqual({})
+})
+
+test('an import that is undone while it runs does not pass for whole, nor for undone', async () => {
+  const branch = newSku()
+  const file = lines('SKU,Qty,Time', ...Array(40_000).fill('TEA,1,2026-03-01 10:00'))
+  const running = load(file, { branch }).catch((error) => error)
+  const records = async () => (await service.call(`/v1/imports?branch=${branch}`)).body.items
+  await expect.poll(records).toMatchObject([{ state: 'importing' }])
+  const [record] = await records()
+  await undo(record).catch((error) => expect(error.message).toMatch(/undone while it ran/))
+  expect((await running).message).toMatch(/undone while it ran/)
+  await expect(load(file, { branch })).rejects.toThrow(/partly undone/)
+  await undo(record)
+  expect(await levels(branch)).toEqual({})
+  expect(await records()).toMatchObject([{ state: 'undone' }])
+})
+
+test('a file dated ahead says nothing of the clock of its branch', async () => {
+  const branch = newSku()
+  expect(await load(lines('SKU,Qty,Time', 'TEA,1,2126-03-01 10:00'), { branch })).toMatchObject({
+    inFuture: 1,
+  })
+  expect((await service.call(`/v1/branches?branch=${branch}`)).body.items).toEqual([])
+})

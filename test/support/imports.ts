@@ -45,7 +45,7 @@ export function importer(service, token = TOKEN) {
   return {
     loadAll,
     load: async (content, options) => (await loadAll([content], options))[0],
-    undo: async ({ id }) => (await all(undoImports([id], api(), () => {})))[0],
+    undo: async ({ id }, options = {}) => (await all(undoImports([id].flat(), options, api(), () => {})))[0],
     levels: async (branch) =>
       Object.fromEntries(
         (await everyPage(service, `/v1/stock?branch=${branch}`, 1000)).map(({ sku, onHand }) => [

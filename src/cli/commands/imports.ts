@@ -44,14 +44,15 @@ const list = withClientOptions(
 const undo = withClientOptions(
   new EvenkeelCommand('undo')
     .description("void an import's movements or counts; its file, or a corrected one, can then be imported")
-    .argument('<ids...>'),
-).action((ids: string[], { json }: { json?: boolean }, command: Command) =>
+    .argument('<ids...>')
+    .addOption(new Selector('--with-shared', 'also void rows that later imports hold too')),
+).action((ids: string[], { json, withShared }: { json?: boolean; withShared?: boolean }, command: Command) =>
   withClient(existingPlaceOf(command), async (client, engine) => {
     await engine?.consume()
     const describe = ({ id, file, voided }: UndoReport) =>
       `${plain(file)}: ${number(voided)} entries voided (import ${id})\n`
     const reports = await reportEach(
-      (onProgress) => undoImports(ids, stockService(client), onProgress),
+      (onProgress) => undoImports(ids, { withShared }, stockService(client), onProgress),
       json ? undefined : describe,
     )
     if (reports.some(({ parked }) => parked > 0)) {

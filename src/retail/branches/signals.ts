@@ -40,7 +40,7 @@ export function signalsOf(events: readonly StockEvent[], { entries }: Ledger): S
     note(sender, 'heard', event)
     if (hasWrongClock(event)) note(sender, 'wrong-clock', event)
   }
-  for (const { branch, flag, event } of entries) if (flag) note(branch, flag, event)
+  for (const { branch, flag, event } of entries) if (flag && !importIdOf(event)) note(branch, flag, event)
   return Object.values(latest).flatMap((signals) => [...signals.values()])
 }
 

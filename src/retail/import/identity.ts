@@ -44,6 +44,11 @@ export function* numberAlike(rows: Iterable<HashedRow>): Iterable<IdentifiedRow>
   }
 }
 
+/** A count cannot double, so each import brings its own, and undoing another cannot take it away. */
+export function ownCount(row: Row, importId: string): IdentifiedRow {
+  return { ...row, id: `${digest([importId, contentHash(row, 'counts')])}-1` }
+}
+
 /** An import's id is the same for the same rows in any order. `sum` adds up their content hashes. */
 export function importId(sum: bigint): string {
   return digest([sum.toString(16)]).slice(0, 16)
@@ -61,6 +66,11 @@ export function rowIdOf({ id }: EventIdentity): string {
 /** That of the void with which an undo cancels a row's event. */
 export function undoIdentity(branch: string, id: string): EventIdentity {
   return { source: `${sourceOfBranch(branch)}/imports/undo`, id }
+}
+
+/** Only rows of one series can be each other over again. */
+export function seriesOf({ till }: Row, kind: ImportKind): string {
+  return `${kind} ${till}`
 }
 
 /** Each run records its own steps. */
@@ -89,7 +99,11 @@ export function rowEvent(
     type: as === 'counts' ? 'StockCounted' : 'StockMovementRecorded',
     subject: sku,
     time: formatTime(time.micros),
-    ...rowAttributes(importid, time.day !== undefined && !timeOfDay, row.live),
+    ...rowAttributes(importid, {
+      series: seriesOf(row, as),
+      dateOnly: time.day !== undefined && !timeOfDay,
+      live: row.live,
+    }),
     data:
       as === 'counts' ? { branch, quantity } : { branch, delta: quantity, reason: reasonOf(row, as), onlyIn },
   }

@@ -6,10 +6,11 @@ import { ImportError, type ImportOptions } from './options.js'
 import { checkProducts } from './products/check-file.js'
 import { ProductsJob } from './products/products-job.js'
 import { type ImportReport, reportOf, rowsOf } from './report.js'
-import { recordsOf, type StockService } from './service.js'
+import { type StockService, stateOf } from './service.js'
 import { checkFile } from './stock/check-file.js'
 import { StockJob } from './stock/stock-job.js'
 import { checkTogether } from './stock/together.js'
+import { overlapped } from './undo.js'
 
 type Step = 'reading' | 'comparing' | 'storing'
 
@@ -31,7 +32,7 @@ export async function* importFiles(
     for (const path of paths)
       jobs.push(await open(path, options, progress(path, 'reading')).catch(naming(path)))
     // A later full count must find the levels that an earlier one made.
-    if (options.full) jobs.sort((a, b) => endOf(a) - endOf(b))
+    if (options.full) jobs.sort((a, b) => (a.file.period?.to ?? 0) - (b.file.period?.to ?? 0))
     const comparisons = new Map<Job, Comparison>()
     for (const job of jobs) comparisons.set(job, await compare(job).catch(naming(job.file.path)))
     const changing = jobs
@@ -70,9 +71,9 @@ async function compareWithStore(
   onProgress: (part: number) => void,
 ): Promise<Comparison> {
   await service.catchUp()
-  const { id, branch } = job.file
-  const state = (await recordsOf(id, service)).find((record) => record.branch === branch)?.state
-  if (state === 'undoing')
+  const { id } = job.file
+  const state = await stateOf(job.file, service)
+  if (state === 'undoing' || state === 'partial')
     throw new ImportError(
       `Its earlier import is partly undone. Finish that with "evenkeel imports undo ${id}".`,
     )
@@ -83,7 +84,7 @@ async function compareWithStore(
 
 async function store(
   job: Job,
-  { fresh, zeroed }: Comparison,
+  { fresh, zeroed, repeated }: Comparison,
   { as: kind }: ImportOptions,
   service: StockService,
   onProgress: (part: number) => void,
@@ -97,17 +98,21 @@ async function store(
       else others[status] = (others[status] ?? 0) + 1
     }
   }
-  const start = { file: basename(file.path), kind, rows: rowsOf(file), fresh: fresh + zeroed }
+  const start = {
+    file: basename(file.path),
+    kind,
+    rows: rowsOf(file),
+    fresh: fresh + zeroed,
+    repeated,
+    period: file.period,
+  }
   await service.settle([stepEvent('ImportStarted', file, start)])
   await job.store(service, send, onProgress)
   await service.settle([stepEvent('ImportFinished', file)])
+  if ((await stateOf(file, service)) === 'partial') throw overlapped(file)
 
   const { refused = 0, conflict: conflicts = 0, parked = 0 } = others
   return { imported: applied.fresh, zeroed: applied.zeroed, refused, conflicts, parked }
-}
-
-function endOf(job: Job): number {
-  return job instanceof StockJob ? [...job.file.spans].reduce((end, { to }) => Math.max(end, to), 0) : 0
 }
 
 function naming(path?: string, what = 'Nothing'): (error: unknown) => never {

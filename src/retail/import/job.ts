@@ -10,6 +10,8 @@ export interface CheckedFile {
   id: string
   /** Null for a file of several, or of products. */
   branch: string | null
+  /** Its first and last instant, in microseconds since 1970. */
+  period?: { from: number; to: number }
   /** Rows to import. */
   rowCount: number
   /** Rows of quantity 0. */

@@ -13,11 +13,21 @@ export interface StockService {
   settle(events: readonly CloudEvent[]): Promise<EventResult[]>
 }
 
-/** One, unless keys of different branches have used the same id. */
-export async function recordsOf(id: string, service: StockService): Promise<ImportRecord[]> {
+/** An id has one, unless keys of different branches have used it. */
+export async function findImports(
+  query: { id?: string; relyingOn?: string },
+  service: StockService,
+): Promise<ImportRecord[]> {
   const records: ImportRecord[] = []
-  for await (const record of service.list<ImportRecord>('imports', { id })) records.push(record)
+  for await (const record of service.list<ImportRecord>('imports', query)) records.push(record)
   return records
+}
+
+export async function stateOf(
+  { id, branch }: Pick<ImportRecord, 'id' | 'branch'>,
+  service: StockService,
+): Promise<ImportRecord['state'] | undefined> {
+  return (await findImports({ id }, service)).find((record) => record.branch === branch)?.state
 }
 
 /** Even with the longest codes, this many rows stay within a request's limit. */

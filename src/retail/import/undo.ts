@@ -2,7 +2,7 @@ import { type CloudEvent, quote } from 'evenkeel'
 import { stepEvent, undoIdentity } from './identity.js'
 import type { ImportedEntry, ImportRecord } from './ledger/records.js'
 import { ImportError } from './options.js'
-import { inBatches, recordsOf, type StockService } from './service.js'
+import { findImports, inBatches, type StockService, stateOf } from './service.js'
 
 export interface UndoReport {
   id: string
@@ -15,6 +15,7 @@ export interface UndoReport {
 /** Voids what is left of each import. If it is cut short, running it again finishes it. */
 export async function* undoImports(
   ids: readonly string[],
+  { withShared }: { withShared?: boolean },
   service: StockService,
   onProgress: (file: string, step: 'undoing', part: number) => void,
 ): AsyncGenerator<UndoReport> {
@@ -22,6 +23,7 @@ export async function* undoImports(
   await service.catchUp()
   const records: ImportRecord[] = []
   for (const id of new Set(ids)) records.push(...(await findUndoable(id, service)))
+  if (!withShared) await checkNoneRelies(records, service)
 
   for (const record of records) {
     const { id, file, branch, imported } = record
@@ -36,12 +38,13 @@ export async function* undoImports(
       onProgress(file, 'undoing', report.voided / imported)
     })
     await service.settle([stepEvent('ImportUndone', record)])
+    if ((await stateOf(record, service)) === 'partial') throw overlapped(record)
     yield report
   }
 }
 
 async function findUndoable(id: string, service: StockService): Promise<ImportRecord[]> {
-  const records = await recordsOf(id.trim().toLowerCase(), service)
+  const records = await findImports({ id: id.trim().toLowerCase() }, service)
   if (records.length === 0)
     throw new ImportError(
       `There is no import ${quote(id)}. "evenkeel imports" lists them. Nothing was undone.`,
@@ -50,6 +53,26 @@ async function findUndoable(id: string, service: StockService): Promise<ImportRe
   if (ofStock.length > 0) return ofStock
   throw new ImportError(
     `Import ${id} is of products, which are replaced rather than voided. Import the right file over it. Nothing was undone.`,
+  )
+}
+
+/** A row belongs to the first import that brought it. A later file that holds it too would lose it without a word. */
+async function checkNoneRelies(records: readonly ImportRecord[], service: StockService): Promise<void> {
+  for (const { id } of records) {
+    const later = (await findImports({ relyingOn: id }, service)).filter(
+      (one) => !records.some(({ id }) => id === one.id),
+    )
+    if (later.length === 0) continue
+    const named = later.slice(0, 20).map(({ id, file }) => `${id} (${quote(file)})`)
+    throw new ImportError(
+      `Later imports passed over rows that ${id} may have brought: ${named.join(', ')}. If they are wrong too, undo them in the same command. If they are right, add --with-shared, and then import their files again. Nothing was undone.`,
+    )
+  }
+}
+
+export function overlapped({ id }: { id: string }): ImportError {
+  return new ImportError(
+    `Import ${id} was undone while it ran, and some of its rows stand. Run "evenkeel imports undo ${id}" again.`,
   )
 }
 

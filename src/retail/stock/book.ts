@@ -1,7 +1,7 @@
 import type { Sql } from 'evenkeel'
 import { formatQuantity, fromDecimal, type Quantity } from '../quantity.js'
 import { loadCorrections, saveVoided } from './corrections/book.js'
-import { hasDateOnly, importIdOf, liveNameOf } from './file-rows.js'
+import { hasDateOnly, importIdOf, liveNameOf, seriesOfRow } from './file-rows.js'
 import { loadHolds, saveHolds } from './holds/book.js'
 import { holdNameOf, isHoldEvent } from './holds/rules.js'
 import { type Ledger, type Level, levelId } from './ledger.js'
@@ -96,9 +96,9 @@ async function saveEntries(sql: Sql, { entries }: Ledger): Promise<void> {
   const rows = entries.some(({ event }) => importIdOf(event)) ? entries.map(({ event }) => event) : []
   await sql`
     insert into entries (sku, branch, dated_at, ingested_at, phase, number, kind, quantity, source, event_id, reason, flag,
-                         import_id, live_id, live_source, date_only)
+                         import_id, series, live_id, live_source, date_only)
     select sku, branch, from_micros(dated), from_micros(ingested), phase, number, kind, quantity, source, id, reason, flag,
-           import, live_id, live_source, date_only is true
+           import, series, live_id, live_source, date_only is true
     from unnest(
       ${entries.map(({ event }) => event.key)}::text[],
       ${entries.map(({ branch }) => branch)}::text[],
@@ -113,11 +113,12 @@ async function saveEntries(sql: Sql, { entries }: Ledger): Promise<void> {
       ${entries.map(({ reason }) => reason)}::text[],
       ${entries.map(({ flag }) => flag)}::text[],
       ${rows.map(importIdOf)}::text[],
+      ${rows.map(seriesOfRow)}::text[],
       ${rows.map((row) => liveNameOf(row)?.id)}::text[],
       ${rows.map((row) => liveNameOf(row)?.source)}::text[],
       ${rows.map(hasDateOnly)}::boolean[]
     ) as entry (sku, branch, dated, ingested, phase, number, kind, quantity, source, id, reason, flag,
-                import, live_id, live_source, date_only)
+                import, series, live_id, live_source, date_only)
     order by sku collate "C", branch collate "C"`
 }
 

@@ -24,8 +24,21 @@ export interface Sale {
   readonly datedAt: number
 }
 
-export function rowAttributes(importid: string, dateOnly: boolean, live?: LiveName): object {
-  return { importid, dateonly: dateOnly || undefined, liveid: live?.id, livesource: live?.source }
+export function rowAttributes(
+  importid: string,
+  { series, dateOnly, live }: { series: string; dateOnly: boolean; live?: LiveName },
+): object {
+  return {
+    importid,
+    importseries: series,
+    dateonly: dateOnly || undefined,
+    liveid: live?.id,
+    livesource: live?.source,
+  }
+}
+
+export function seriesOfRow({ attributes }: StockEvent): string | undefined {
+  return idOf(attributes.importseries)
 }
 
 export function importIdOf({ attributes }: StockEvent): string | undefined {

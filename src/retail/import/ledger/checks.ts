@@ -61,6 +61,8 @@ export const CHECKS = {
           receipt: z.union([z.literal(''), code]),
           dateOnly: z.boolean(),
           liveId: freeText.optional(),
+          series: freeText,
+          anyDay: z.boolean().describe('Its receipt is known by its number, whatever its time.'),
         }),
       ).default([]),
       levels: listOf(level).default([]),

@@ -47,21 +47,25 @@ export async function findAlike(sql: Sql, rows: Question['rows']): Promise<Findi
       ${rows.map(({ quantity }) => formatQuantity(quantity))}::numeric[],
       ${rows.map(({ receipt }) => receipt)}::text[],
       ${rows.map(({ dateOnly }) => dateOnly)}::boolean[],
-      ${rows.map(({ liveId }) => liveId)}::text[]
-    ) with ordinality as wanted (s, b, micros, q, receipt, undated, its_live_id, place),
+      ${rows.map(({ liveId }) => liveId)}::text[],
+      ${rows.map(({ series }) => series)}::text[],
+      ${rows.map(({ anyDay }) => anyDay)}::boolean[]
+    ) with ordinality as wanted (s, b, micros, q, receipt, undated, row_live_id, row_series, any_day, place),
     from_micros(micros) as at,
+    make_interval(hours => case when any_day then 31 * 24 else 24 end) as reach,
     lateral (
       select to_micros(dated_at) as time, trim_scale(quantity)::text as quantity, source, event_id as id, import_id as "importId"
       from entries,
            coalesce(substring(reason from ' (.*)'), '') as its_receipt,
            abs(floor(extract(epoch from dated_at) / 60) - floor(extract(epoch from at) / 60)) as minutes_apart
-      where sku = s and branch = b and dated_at > at - interval '24 hours' and dated_at < at + interval '24 hours'
-        and quantity = q and kind = 'movement' and import_id is not null
+      where sku = s and branch = b and dated_at > at - reach and dated_at < at + reach
+        and quantity = q and kind = 'movement' and series = row_series and import_id is not null
         and case
           -- The receipt column came or went.
-          when its_receipt <> receipt then ('' in (its_receipt, receipt) or live_id = its_live_id) and minutes_apart = 0
-          -- Another till's row, or another of several identical ones.
+          when its_receipt <> receipt then ('' in (its_receipt, receipt) or live_id = row_live_id) and minutes_apart = 0
+          -- Another of several identical ones.
           when dated_at = at then false
+          when any_day then true
           -- The time column came or went.
           when date_only <> undated then date_only = (dated_at < at)
           -- A workbook's cells are read to the second.
@@ -76,23 +80,24 @@ export async function findAlike(sql: Sql, rows: Question['rows']): Promise<Findi
   return found.map(withTime)
 }
 
-/** The imported movements that differ from one of these rows in quantity or till at most. */
+/** The imported movements that differ from one of these rows in quantity or id at most. */
 export async function findSiblings(sql: Sql, rows: Question['rows']): Promise<Finding['siblings']> {
   const found = await sql<Stored<Finding['siblings'][number]>>`
     select s as sku, b as branch, place::int - 1 as row, sibling.*
     from (
-      select distinct on (s, b, micros, receipt) * from unnest(
+      select distinct on (s, b, micros, receipt, row_series) * from unnest(
         ${rows.map(({ sku }) => sku)}::text[],
         ${rows.map(({ branch }) => branch)}::text[],
         ${rows.map(({ time }) => time)}::bigint[],
-        ${rows.map(({ receipt }) => receipt)}::text[]
-      ) with ordinality as wanted (s, b, micros, receipt, place)
+        ${rows.map(({ receipt }) => receipt)}::text[],
+        ${rows.map(({ series }) => series)}::text[]
+      ) with ordinality as wanted (s, b, micros, receipt, row_series, place)
     ) wanted, lateral (
       select to_micros(dated_at) as time, trim_scale(quantity)::text as quantity, source, event_id as id,
              import_id as "importId"
       from entries
-      where sku = s and branch = b and dated_at = from_micros(micros) and kind = 'movement' and import_id is not null
-        and coalesce(substring(reason from ' (.*)'), '') = receipt
+      where sku = s and branch = b and dated_at = from_micros(micros) and kind = 'movement' and series = row_series
+        and import_id is not null and coalesce(substring(reason from ' (.*)'), '') = receipt
       offset 0
     ) sibling
     limit ${MOST_SIBLINGS}`

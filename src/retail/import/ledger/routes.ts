@@ -22,6 +22,9 @@ export const importRoutes: Routes = (api, engine) => {
         summary: 'Imports, newest first',
         querystring: z.strictObject({
           id: optional(reference),
+          relyingOn: optional(reference).describe(
+            'Only later imports that may have passed over rows which this one brought.',
+          ),
           branch: optional(code),
           ...pageQuery(z.tuple([storedMicros, freeText, freeText])),
         }),

@@ -1,6 +1,7 @@
 import { defineStream, type Event, type EventOf } from 'evenkeel'
 import { z } from 'zod'
 import { code, normalizeCode } from '../../code.js'
+import { storedMicros } from '../../instant.js'
 import { freeText } from '../../text.js'
 import { IMPORT_KINDS } from '../options.js'
 
@@ -22,6 +23,8 @@ export const imports = defineStream({
       kind: z.enum(IMPORT_KINDS),
       rows: z.int().min(0).max(1e12),
       fresh: z.int().min(0).max(1e12),
+      repeated: z.int().min(0).max(1e12).default(0),
+      period: z.object({ from: storedMicros, to: storedMicros }).optional(),
     }),
     ImportFinished: step,
     ImportUndoStarted: step,

@@ -9,7 +9,7 @@ const TIME = String.raw`(?<hour>\d\d?)[:h](?<minute>\d\d)(?::(?<second>\d\d)(?:[
 const OFFSET = String.raw`(?: ?(?<utc>Z|UTC|GMT))?(?: ?(?<sign>[+-])(?<offsetHours>\d\d|\d(?!\d))(?::?(?<offsetMinutes>\d\d))?)?`
 const CLOCK = new RegExp(`(?:${BEFORE})${TIME}(?: ?(?<half>${HALF_DAY})| Uhr)?${OFFSET}(?:$|,? (?:- )?)`, 'i')
 /** Like 09:00-10:00, whose end could pass for an offset. */
-const RANGE = /(?:^| )(\d\d?):\d\d ?- ?(\d\d?):\d\d$/
+const RANGE = /(?:^| )(\d\d?):\d\d(?:-| - )(\d\d?):\d\d$/
 
 export interface Clock {
   /** Like `21:30:00`. It may not be a real time. */
@@ -20,8 +20,8 @@ export interface Clock {
 
 /** Takes a plain text apart, or throws a phrase. The date is what is left, and may be empty. */
 export function splitClock(text: string): { date: string; clock?: Clock } {
-  const [, from, to] = RANGE.exec(text) ?? []
-  if (Number(to) >= Number(from) || Number(to) === 0)
+  const [range, from, to] = RANGE.exec(text) ?? []
+  if (range === text || Number(to) >= Number(from) || Number(to) === 0)
     throw new RangeError(
       `${quote(text)} looks like a range of hours; give one time, with its seconds if it has an offset`,
     )

@@ -17,12 +17,14 @@ export function layoutCheck({ header, separator }: Table, columns: Columns): (ro
   )
   const [sku = 0, quantity = 0] = [columns.sku?.index, columns.quantity?.index]
   const likeARow = (pieces: string[]): boolean =>
-    pieces.length >= needed && pieces[sku] !== '' && /^\W*\p{Nd}/u.test(pieces[quantity] ?? '')
-  const holdsRows = (cell: Cell): boolean => {
+    pieces.length >= needed && pieces[sku] !== '' && /^\W*\p{Nd}[\p{Nd}.,]*\W*$/u.test(pieces[quantity] ?? '')
+  const holdsRows = (cell: Cell, column: number): boolean => {
     if (typeof cell !== 'string' || !/[\r\n]/.test(cell)) return false
-    const [, ...later] = cell.split(/[\r\n]+/)
-    if (columns.quantity && later.some((line) => likeARow(line.split(separator)))) return true
-    return cell.split(separator).length >= header.length && (!dated || /\p{Nd}([-/.]|\p{Nd}{3})/u.test(cell))
+    const [first = [], ...later] = cell.split(/[\r\n]+/).map((line) => line.split(separator))
+    // The rest of its own row, and then another row as far as the same column.
+    const endsInItsColumn = first.length >= header.length - column && later.at(-1)?.length === column + 1
+    const wholeRowBetween = later.slice(0, -1).some(({ length }) => length === header.length && length > 2)
+    return endsInItsColumn || wholeRowBetween || (columns.quantity !== undefined && later.some(likeARow))
   }
 
   return ({ cells, number, unfinished }) => {

@@ -32,10 +32,11 @@ export function mend(parts: Parts): void {
 
   const paddings = paddingsOf(text('xl/styles.xml'))
   // A program that cannot work formulas out asks for that, and saves 0 or nothing as their values.
-  const uncalculated = /fullCalcOnLoad="(1|true)"/.test(book)
+  const asksToCalculate = /fullCalcOnLoad="(1|true)"/.test(book)
   for (const name of Object.keys(parts).filter((name) => /^xl\/worksheets\/[^/]+$/.test(name))) {
     const sheet = text(name)
     if (!paddings.some(Boolean) && !ERROR.test(sheet) && !FORMULA.test(sheet)) continue
+    const uncalculated = asksToCalculate && !/<\/f><v>(?!0?<)/.test(sheet)
     parts[name] = bytesOf(
       sheet.replace(CELL, (cell, prefix: string, attributes: string, content: string) => {
         const type = attribute(attributes, 't') ?? 'n'

@@ -2,7 +2,14 @@ import { formatTime, quote } from 'evenkeel'
 import { formatQuantity, fromDecimal } from '../../quantity.js'
 import { CLOCK_TOLERANCE } from '../../stock/file-rows.js'
 import { levelId } from '../../stock/ledger.js'
-import { contentHash, type HashedRow, type IdentifiedRow, importId, numberAlike } from '../identity.js'
+import {
+  contentHash,
+  type HashedRow,
+  type IdentifiedRow,
+  importId,
+  numberAlike,
+  ownCount,
+} from '../identity.js'
 import type { CheckedFile } from '../job.js'
 import { ImportError, type ImportOptions } from '../options.js'
 import { accountOf, type ByRole } from '../reading/account.js'
@@ -69,21 +76,25 @@ export async function checkFile(
     throw error
   }
 
+  const id = importId(sum)
   const [only, ...others] = spans.branches
   const dated = source.columns.date ? 'date' : 'time'
   const notes = { quantity: source.quantities.convention.note, [dated]: reader.times.convention.note }
   return {
     path,
-    id: importId(sum),
+    id,
     branch: only !== undefined && others.length === 0 ? only : null,
     ...tally,
     reading: accountOf(source, example, notes),
+    period: spans.whole,
     spans,
     keepsZeros,
     spool,
     *rows() {
       for (const bucket of spool.buckets())
-        yield* numberAlike(counts ? settleDuplicates(bucket, options).rows : bucket)
+        yield* counts
+          ? settleDuplicates(bucket, options).rows.map((row) => ownCount(row, id))
+          : numberAlike(bucket)
     },
     close: () => spool.close(),
   }

@@ -4,7 +4,7 @@ import { formatTime } from 'evenkeel'
 import { formatQuantity, fromDecimal } from '../../quantity.js'
 import { levelId } from '../../stock/ledger.js'
 import type { StockLevel } from '../../stock/levels.js'
-import { contentHash, digest, type HashedRow, type IdentifiedRow, numberAlike } from '../identity.js'
+import { type HashedRow, type IdentifiedRow, ownCount } from '../identity.js'
 import { ImportError, type ImportOptions } from '../options.js'
 import type { Row } from '../reading/rows.js'
 import type { StockService } from '../service.js'
@@ -21,14 +21,16 @@ export function settleDuplicates(
   rows: Iterable<HashedRow>,
   { duplicates }: ImportOptions,
   onFault?: (fault: string) => void,
-): { rows: HashedRow[]; merged: number } {
-  const sorted = [...rows].sort(([, a], [, b]) => a.time.micros - b.time.micros || a.number - b.number)
-  const settled: HashedRow[] = []
+): { rows: Row[]; merged: number } {
+  const sorted = Array.from(rows, ([, row]) => row).sort(
+    (a, b) => a.time.micros - b.time.micros || a.number - b.number,
+  )
+  const settled: Row[] = []
   const places = new Map<string, number>()
-  for (const [content, row] of sorted) {
+  for (const row of sorted) {
     const level = levelId(row.sku, row.branch)
     const place = places.get(level) ?? -1
-    const earlier = settled[place]?.[1]
+    const earlier = settled[place]
     const twice =
       earlier && (earlier.time.date === row.time.date || row.time.micros - earlier.time.micros < ONE_SITTING)
     if (twice && !duplicates) {
@@ -36,16 +38,13 @@ export function settleDuplicates(
         `Rows ${earlier.number} and ${row.number} both count ${row.sku} at ${row.branch}. If they are two places, such as shelf and back room, add --duplicates sum. If the later replaces the earlier, add --duplicates recount.`,
       )
     }
-    if (twice && duplicates === 'sum') {
-      const both = {
+    if (twice && duplicates === 'sum')
+      settled[place] = {
         ...row,
         quantity: formatQuantity(fromDecimal(earlier.quantity) + fromDecimal(row.quantity)),
       }
-      settled[place] = [contentHash(both, 'counts'), both]
-    } else if (twice && earlier.time.micros === row.time.micros) {
-      // It is another row than an equal one above it, which an import of the shorter file may have brought.
-      settled[place] = [digest([settled[place]?.[0], content]), row]
-    } else places.set(level, settled.push([content, row]) - 1)
+    else if (twice && earlier.time.micros === row.time.micros) settled[place] = row
+    else places.set(level, settled.push(row) - 1)
   }
   return { rows: settled, merged: sorted.length - settled.length }
 }
@@ -93,9 +92,7 @@ export async function findUnlisted(
         const listed = new Set(
           Array.from(listedIn[index] ?? [], ([, { sku, branch }]) => levelId(sku, branch)),
         )
-        for (const row of bucket)
-          if (!listed.has(levelId(row.sku, row.branch)))
-            yield* numberAlike([[contentHash(row, 'counts'), row]])
+        for (const row of bucket) if (!listed.has(levelId(row.sku, row.branch))) yield ownCount(row, file.id)
       }
     },
     close: () => levels.close(),

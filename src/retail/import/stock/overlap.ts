@@ -1,6 +1,6 @@
 import { formatTime, quote } from 'evenkeel'
 import { CLOCK_TOLERANCE } from '../../stock/file-rows.js'
-import { contentHash, rowIdOf } from '../identity.js'
+import { rowIdOf, seriesOf } from '../identity.js'
 import type { Answer } from '../ledger/checks.js'
 import { ImportError, type ImportOptions } from '../options.js'
 import type { Row } from '../reading/rows.js'
@@ -72,35 +72,33 @@ export class Overlap {
   }
 
   async refuseAlike(service: StockService, sharesRows: boolean): Promise<void> {
-    const rows = this.#sample.map(({ sku, branch, quantity, receipt, time, live }) => ({
-      sku,
-      branch,
-      quantity,
-      receipt,
-      dateOnly: time.day !== undefined && !this.#options.timeOfDay,
-      liveId: live?.id,
-      time: formatTime(time.micros),
+    const { as, at, timeOfDay } = this.#options
+    // With --at, the time is only what someone typed.
+    const byReceipt = at !== undefined && this.#file.reading.columns.some(({ role }) => role === 'receipt')
+    const rows = this.#sample.map((row) => ({
+      sku: row.sku,
+      branch: row.branch,
+      quantity: row.quantity,
+      receipt: row.receipt,
+      time: formatTime(row.time.micros),
+      series: seriesOf(row, as),
+      dateOnly: row.time.day !== undefined && !timeOfDay,
+      liveId: row.live?.id,
+      anyDay: byReceipt && row.receipt !== '',
     }))
     const { siblings, ...found } = await service.ask('check-overlap', { rows })
     const alike = this.#firstNotInFile(found.alike)
     if (alike) {
       throw new ImportError(
-        `This file seems to repeat imported rows, such as ${alike.sku} at ${alike.branch} on ${alike.time}, in another zone, or with or without their times, seconds or receipts. They would count twice. If it corrects them, run "evenkeel imports undo ${alike.importId}" first. If they are other sales, add --beside-imports.`,
+        `This file seems to repeat imported rows, such as ${alike.sku} at ${alike.branch} on ${alike.time}, at another time or in another zone, or with or without their times, seconds or receipts. They would count twice. If it corrects them, run "evenkeel imports undo ${alike.importId}" first. If they are other sales, add --beside-imports.`,
       )
     }
-    const replaced = this.#firstNotInFile(siblings.filter((sibling) => this.#mayReplace(sibling, sharesRows)))
+    const replaced = this.#firstNotInFile(
+      siblings.filter(({ row }) => sharesRows || rows[row]?.receipt !== ''),
+    )
     if (!replaced) return
     throw new ImportError(
       `Row ${this.#sample[replaced.row]?.number} seems to replace an imported row that this file lacks: ${replaced.quantity} of ${replaced.sku} at ${replaced.branch} on ${replaced.time}. Both would count. If it corrects that row, run "evenkeel imports undo ${replaced.importId}" first. If it is another sale, add --beside-imports.`,
-    )
-  }
-
-  #mayReplace({ row: index, quantity, id }: Sibling, sharesRows: boolean): boolean {
-    const row = this.#sample[index] as Row
-    if (row.receipt === '' && !sharesRows) return false
-    // Only its id tells whether it came from the same till.
-    return [row.line, undefined].some((line) =>
-      id.startsWith(contentHash({ ...row, quantity, line }, this.#options.as)),
     )
   }
 

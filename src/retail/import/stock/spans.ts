@@ -6,6 +6,13 @@ export class Spans {
     return [...this.#spans.keys()]
   }
 
+  /** Over all branches. */
+  get whole(): { from: number; to: number } | undefined {
+    if (this.#spans.size === 0) return undefined
+    const none = { from: Infinity, to: -Infinity }
+    return [...this].reduce((a, b) => ({ from: Math.min(a.from, b.from), to: Math.max(a.to, b.to) }), none)
+  }
+
   add(branch: string, from: number, to: number): void {
     const span = this.#spans.get(branch) ?? { branch, from, to }
     span.from = Math.min(span.from, from)

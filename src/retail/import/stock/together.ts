@@ -6,7 +6,7 @@ import { Spool } from '../spool.js'
 import type { StockFile } from './check-file.js'
 import { shared } from './doubts.js'
 
-type Mark = [group: string, id: string, file: number, row: number]
+type Mark = [group: string, said: string, file: number, row: number]
 
 /** `files` are those that have something new. */
 export async function checkTogether(files: readonly StockFile[], options: ImportOptions): Promise<void> {
@@ -18,20 +18,20 @@ export async function checkTogether(files: readonly StockFile[], options: Import
   const marks = new Spool<Mark>(Math.max(1, ...files.map(({ spool }) => spool.bucketCount)) * 4)
   try {
     files.forEach((file, index) => {
-      for (const { id, number, sku, branch, time, receipt } of file.rows()) {
+      for (const { id, number, sku, branch, quantity, time, receipt } of file.rows()) {
         const group = counts ? `${levelId(sku, branch)}\n${time.date}` : id
-        if (counts || receipt === '') marks.add(group, [group, id, index, number])
+        if (counts || receipt === '') marks.add(group, [group, `${quantity} ${time.micros}`, index, number])
       }
     })
     const sharing = new Map<number, { count: number; number: number; other: number }>()
     for (const bucket of marks.buckets()) {
       const first = new Map<string, Mark>()
       for (const mark of bucket) {
-        const [group, id, file, number] = mark
-        const [, earlierId, other = 0, earlierRow] = first.get(group) ?? []
-        if (earlierId === undefined) first.set(group, mark)
+        const [group, said, file, number] = mark
+        const [, earlier, other = 0, earlierRow] = first.get(group) ?? []
+        if (earlier === undefined) first.set(group, mark)
         else if (!counts) sharing.set(file, { number, other, count: (sharing.get(file)?.count ?? 0) + 1 })
-        else if (earlierId !== id) {
+        else if (earlier !== said) {
           throw new ImportError(
             `Row ${earlierRow} of ${files[other]?.path} and row ${number} of ${files[file]?.path} count one SKU on one day. If they are two places, put them in one file and add --duplicates sum. If the later replaces the earlier, add --duplicates recount.`,
           )

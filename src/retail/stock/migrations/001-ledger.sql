@@ -33,6 +33,7 @@ create table entries (
   reason       text,
   flag         text,
   import_id    text collate "C",
+  series       text,              -- of a file's row: its kind and till
   live_id      text,              -- of the live event that a file's row says it is
   live_source  text,
   date_only    boolean not null,  -- the row had no time
@@ -55,13 +56,16 @@ create table voided (
 
 create table imports (
   started_at  timestamptz not null,
+  first_at    timestamptz,                -- of its rows
+  last_at     timestamptz,
+  repeated    bigint not null,            -- its rows that other imports had brought
   rows        bigint not null,            -- of the file
   imported    bigint not null,            -- those that were new, and the zeros of a full count
   id          text collate "C" not null,
   branch      text collate "C" not null,  -- empty for a file of several, or of products
   kind        text not null,
   file        text not null,
-  state       text not null constraint import_state check (state in ('importing', 'imported', 'undoing', 'undone')),
+  state       text not null constraint import_state check (state in ('importing', 'imported', 'undoing', 'undone', 'partial')),
   primary key (id, branch)
 );
 create index on imports (started_at);
