@@ -26,7 +26,7 @@ export class Convention<Style extends string> {
     this.#wording = wording
   }
 
-  /** How the column was read, if any value depended on it. */
+  /** How the column was read, if any value could have been read in another way. */
   get note(): string | undefined {
     return this.#mattered ? this.#verdict() : undefined
   }
@@ -41,7 +41,7 @@ export class Convention<Style extends string> {
   /** `readings` has what the text means under each style that it fits. Throws a phrase where they differ or none is left. */
   choose(text: string, row: number, readings: Partial<Record<Style, string>>): string {
     const fitting = this.#styles.filter((style) => readings[style] !== undefined)
-    this.#mattered = true
+    this.#mattered ||= new Set(Object.values(readings).filter(Boolean)).size > 1
     if (fitting.length === 0)
       throw new RangeError(
         `${quote(text)} does not go with ${this.#verdict()}; write the whole column one way`,
