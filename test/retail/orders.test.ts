@@ -90,6 +90,8 @@ describeStores('Orders and products', (newStore) => {
   test('an operator decides over HTTP, with or without a body, and it is on record', async () => {
     const id = randomUUID()
     await send(created(id), orderEvent(id, 3, 'Paid'), orderEvent(id, 5, 'Cancelled'))
+    // Or stock's answer could find the key in use by a decision, and wait its turn in a queue of its own.
+    await service.engine.catchUp()
     expect(
       (await service.call(`/v1/parked/orders/${id}`)).body.streams[0].versions.map(({ state }) => state),
     ).toEqual(['applied', 'missing', 'waiting', 'missing', 'waiting'])
