@@ -4,9 +4,11 @@ import { z } from 'zod'
 /** A stray NUL in free text is no reason to turn an event away. The journal keeps the original. */
 export const freeText = z.string().transform(storableText)
 
-/** The id of a reservation or a transfer, exactly as written. */
-export const reference = z
+export const requiredText = z
   .string({ error: ({ input }) => (input === undefined ? 'is required' : 'must be a string') })
   .min(1, 'is empty')
+
+/** The id of a reservation or a transfer, exactly as written. */
+export const reference = requiredText
   .max(128, 'is longer than the limit of 128 characters')
   .refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), 'holds a control character or a lone surrogate')

@@ -189,7 +189,7 @@ test("a branch's key cannot keep the admin from undoing an import of several bra
   const report = await load(
     lines('Branch,SKU,Qty,Time', ...[own, other].map((branch) => `${branch},TEA,1,2026-03-01 10:00`)),
   )
-  const data = { branch: own, file: 'x', kind: 'products', rows: 0, fresh: 0 }
+  const data = { branch: own, file: 'x', kind: 'products', rows: 0, fresh: 0, repeated: 0 }
   const start = {
     specversion: '1.0',
     source: `/branches/${own}`,

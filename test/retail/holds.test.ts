@@ -218,6 +218,13 @@ test("a release that overtakes its order's request, as after a change of partiti
     event('OrderLineReleased', line),
     event('OrderLineRequested', line),
   ]
-  const { ledger } = decide(events, { levels: new Map(), movedAfter: new Map(), holds: [], transfers: [] })
+  const { ledger } = decide(events, {
+    levels: new Map(),
+    movedAfter: new Map(),
+    bases: new Map(),
+    known: [],
+    holds: [],
+    transfers: [],
+  })
   expect(ledger.changedLevels).toMatchObject([{ onHand: 5n, reserved: 0n }])
 })

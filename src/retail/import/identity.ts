@@ -54,9 +54,14 @@ export function importId(sum: bigint): string {
   return digest([sum.toString(16)]).slice(0, 16)
 }
 
+/** A branch's own key may use that of its files. */
+export function sourceOfImports(branch: string | null): string {
+  return `${branch === null ? '' : sourceOfBranch(branch)}/imports`
+}
+
 /** The inbox never forgets, so a row that was undone comes again under another id. */
 export function rowIdentity({ branch, id }: { branch: string; id: string }, undone = 0): EventIdentity {
-  return { source: `${sourceOfBranch(branch)}/imports`, id: undone > 0 ? `${id}.${undone}` : id }
+  return { source: sourceOfImports(branch), id: undone > 0 ? `${id}.${undone}` : id }
 }
 
 export function rowIdOf({ id }: EventIdentity): string {
@@ -65,7 +70,7 @@ export function rowIdOf({ id }: EventIdentity): string {
 
 /** That of the void with which an undo cancels a row's event. */
 export function undoIdentity(branch: string, id: string): EventIdentity {
-  return { source: `${sourceOfBranch(branch)}/imports/undo`, id }
+  return { source: `${sourceOfImports(branch)}/undo`, id }
 }
 
 /** Only rows of one series can be each other over again. */
@@ -79,13 +84,13 @@ export function stepEvent(
   { id: subject, branch }: { id: string; branch: string | null },
   more: object = {},
 ): CloudEvent {
-  const source = branch === null ? '/imports' : rowIdentity({ branch, id: subject }).source
+  const source = sourceOfImports(branch)
   return { specversion: '1.0', source, id: randomUUID(), type, subject, data: { branch, ...more } }
 }
 
 export function rowEvent(
   row: IdentifiedRow,
-  { as, skipShared, timeOfDay }: ImportOptions,
+  { as, skipShared }: ImportOptions,
   importid: string,
   undone = 0,
 ): CloudEvent {
@@ -101,7 +106,7 @@ export function rowEvent(
     time: formatTime(time.micros),
     ...rowAttributes(importid, {
       series: seriesOf(row, as),
-      dateOnly: time.day !== undefined && !timeOfDay,
+      dateOnly: time.dateOnly,
       live: row.live,
     }),
     data:

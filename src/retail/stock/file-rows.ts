@@ -10,7 +10,7 @@ export const CLOCK_TOLERANCE = 60e6
 /** How far apart a row and its live event are looked for. The row may have only a date. */
 export const TWIN_WINDOW = 36 * 3600e6
 /** They are indexed. */
-const LONGEST_ID = 256
+export const LONGEST_ID = 256
 
 /** The live event that a row says it is. A file seldom names the source. */
 export interface LiveName {
@@ -26,7 +26,7 @@ export interface Sale {
 
 export function rowAttributes(
   importid: string,
-  { series, dateOnly, live }: { series: string; dateOnly: boolean; live?: LiveName },
+  { series, dateOnly, live }: { series: string; dateOnly?: boolean; live?: LiveName },
 ): object {
   return {
     importid,

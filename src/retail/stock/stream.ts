@@ -3,15 +3,12 @@ import { z } from 'zod'
 import { code, normalizeCode } from '../code.js'
 import { instant } from '../instant.js'
 import { amount, fromDecimal, positive, quantity } from '../quantity.js'
-import { freeText, reference } from '../text.js'
+import { freeText, reference, requiredText } from '../text.js'
 
 const LONGEST_TTL_SECONDS = 366 * 24 * 3600
 
 const movement = z.object({ branch: code, delta: quantity, reason: freeText.nullish() })
-const attribute = z
-  .string({ error: ({ input }) => (input === undefined ? 'is required' : 'must be a string') })
-  .min(1, 'is empty')
-  .transform(storableText)
+const attribute = requiredText.transform(storableText)
 const reservation = z.object({ branch: code, reservation: reference })
 const transfer = z.object({ transfer: reference })
 const orderLine = z.object({

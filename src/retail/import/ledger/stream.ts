@@ -23,7 +23,7 @@ export const imports = defineStream({
       kind: z.enum(IMPORT_KINDS),
       rows: z.int().min(0).max(1e12),
       fresh: z.int().min(0).max(1e12),
-      repeated: z.int().min(0).max(1e12).default(0),
+      repeated: z.int().min(0).max(1e12),
       period: z.object({ from: storedMicros, to: storedMicros }).optional(),
     }),
     ImportFinished: step,

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { CloudEvent } from 'evenkeel'
 import type { Product } from '../../products/routes.js'
+import { sourceOfImports } from '../identity.js'
 import { type Comparison, type Job, MOST_PREVIEWED, type Preview, type Send } from '../job.js'
 import { ImportError, type ImportOptions } from '../options.js'
 import { inBatches, type StockService } from '../service.js'
@@ -75,7 +76,7 @@ function updated(known: Product | undefined, { number, said }: Row): Product {
 function updateEvent({ sku, ...data }: Product, importid: string): CloudEvent {
   return {
     specversion: '1.0',
-    source: '/imports',
+    source: sourceOfImports(null),
     id: randomUUID(),
     type: 'ProductUpdated',
     subject: sku,

@@ -1,7 +1,7 @@
 import { formatTime, quote } from 'evenkeel'
 import { normalizeCode } from '../../code.js'
 import { formatQuantity, type Quantity } from '../../quantity.js'
-import { CLOCK_TOLERANCE, type LiveName } from '../../stock/file-rows.js'
+import { CLOCK_TOLERANCE, type LiveName, LONGEST_ID } from '../../stock/file-rows.js'
 import { ImportError, type ImportOptions } from '../options.js'
 import { fromOption, plainText, readText } from './cells.js'
 import { splitClock } from './clock.js'
@@ -98,7 +98,7 @@ export class RowReader {
     const time = this.times.read(dateCell, timeCell, row)
     if (this.#options.as !== 'counts') return time
     const text = quote(`${dateCell} ${timeCell}`.trim())
-    if (time.day && !this.#options.timeOfDay)
+    if (time.dateOnly)
       throw new RangeError(
         `${text} has no time, which a count needs; give one with --time-of-day, such as 21:30`,
       )
@@ -128,8 +128,10 @@ export class RowReader {
 /** An event's id or source, exactly as written. */
 function readAttribute(cell: Cell): string {
   const text = readText(cell)
-  if (text.length > 256 || /[\p{Cc}\p{Cs}]/u.test(text))
-    throw new RangeError(`${quote(text)} holds a control character, or is over the limit of 256 characters`)
+  if (text.length > LONGEST_ID || /[\p{Cc}\p{Cs}]/u.test(text))
+    throw new RangeError(
+      `${quote(text)} holds a control character, or is over the limit of ${LONGEST_ID} characters`,
+    )
   return text
 }
 

@@ -95,42 +95,37 @@ export async function scan(
   const faults = new Faults()
   const checkLayout = layoutCheck(table, columns)
   const undecided = new Spool<TableRow>(1)
-  const attempt = (work: () => void, onUndecided: (error: RowError) => void): void => {
+  /** Notes a fault. It returns the doubt about a row that its column has not settled. */
+  const attempt = (work: () => void): string | undefined => {
     try {
       work()
     } catch (error) {
       if (!(error instanceof RowError)) throw error
-      if (error.cause instanceof Undecided) onUndecided(error)
-      else faults.add(error.message)
+      if (error.cause instanceof Undecided) return error.message
+      faults.add(error.message)
     }
+    return undefined
   }
   try {
     let first = true
     for await (const row of table.rows) {
       if (row.number % 1000 === 0) onProgress(table.progress())
-      attempt(
-        () => {
-          checkLayout(row)
-          if (first) checkNotLabels(row)
-          take(new Cells(row, columns))
-        },
-        () => undecided.add('', row),
-      )
+      const doubt = attempt(() => {
+        checkLayout(row)
+        if (first) checkNotLabels(row)
+        take(new Cells(row, columns))
+      })
+      if (doubt) undecided.add('', row)
       first = false
     }
     if (table.separator === ',') quantities.assumePoint()
-    // One example says what is in doubt.
-    let doubt: string | undefined
     for (const row of undecided.items()) {
-      attempt(
-        () => take(new Cells(row, columns)),
-        ({ message }) => {
-          doubt = message
-        },
-      )
-      if (doubt) break
+      const doubt = attempt(() => take(new Cells(row, columns)))
+      if (!doubt) continue
+      // One example says what is in doubt.
+      faults.add(doubt)
+      break
     }
-    if (doubt) faults.add(doubt)
     faults.throwAny()
   } finally {
     undecided.close()

@@ -18,6 +18,8 @@ export interface FileTime {
   date: string
   /** Set where only a date was written: when that day starts, and when the next does. */
   day?: { start: number; end: number }
+  /** No option gave it a time either, so `micros` is the start of the day. */
+  dateOnly?: boolean
   /** The clocks changed, so the zone had this time twice or not at all. */
   atClockChange?: boolean
 }
@@ -80,7 +82,8 @@ export class TimeReader {
     const start = this.#at(date, MIDNIGHT, text).micros
     const next = new Date(Date.parse(date) + DAY / 1000).toISOString().slice(0, 10)
     const micros = this.#timeOfDay ? this.#at(date, this.#timeOfDay, text).micros : start
-    return { micros, date, day: { start, end: this.#at(next, MIDNIGHT, text).micros } }
+    const day = { start, end: this.#at(next, MIDNIGHT, text).micros }
+    return { micros, date, day, dateOnly: !this.#timeOfDay }
   }
 
   #date(written: string, text: string, row: number): string {

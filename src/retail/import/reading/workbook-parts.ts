@@ -66,7 +66,7 @@ function paddingsOf(styles: string): (string | undefined)[] {
       .replace(/\[[^\]]*\]|_./g, '')
       .split(';')
     const digits = positive.replace(/"[^"]*"|\\./g, '')
-    return /^[^.]*0\D*0/.test(digits.replace(/\..*/, '')) && !/[a-z]/i.test(digits)
+    return /0\D*0/.test(digits.replace(/\..*/, '')) && !/[a-z]/i.test(digits)
       ? (/^#*(0+)$/.exec(positive)?.[1] ?? 'other')
       : undefined
   })

@@ -72,7 +72,7 @@ export class Overlap {
   }
 
   async refuseAlike(service: StockService, sharesRows: boolean): Promise<void> {
-    const { as, at, timeOfDay } = this.#options
+    const { as, at } = this.#options
     // With --at, the time is only what someone typed.
     const byReceipt = at !== undefined && this.#file.reading.columns.some(({ role }) => role === 'receipt')
     const rows = this.#sample.map((row) => ({
@@ -82,7 +82,7 @@ export class Overlap {
       receipt: row.receipt,
       time: formatTime(row.time.micros),
       series: seriesOf(row, as),
-      dateOnly: row.time.day !== undefined && !timeOfDay,
+      dateOnly: row.time.dateOnly ?? false,
       liveId: row.live?.id,
       anyDay: byReceipt && row.receipt !== '',
     }))

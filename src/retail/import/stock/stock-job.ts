@@ -86,17 +86,16 @@ export class StockJob implements Job {
   }
 
   async #standingsOf(rows: readonly IdentifiedRow[], service: StockService): Promise<Standing[]> {
-    const { as, timeOfDay } = this.#options
     const asked = rows.map(({ id, sku, branch, quantity, time, live }) => ({
       id,
       sku,
       branch,
       quantity,
       time: formatTime(time.micros),
-      dayEnd: time.day && !timeOfDay ? formatTime(time.day.end) : undefined,
+      dayEnd: time.day && time.dateOnly ? formatTime(time.day.end) : undefined,
       live: live && { id: live.id, source: live.source ?? undefined },
     }))
-    return (await service.ask('check-rows', { counts: as === 'counts', rows: asked })).rows
+    return (await service.ask('check-rows', { counts: this.#options.as === 'counts', rows: asked })).rows
   }
 }
 

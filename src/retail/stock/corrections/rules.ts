@@ -18,14 +18,14 @@ export interface KnownEntry extends Posting, EventIdentity {
 
 export class Corrections {
   readonly #ledger: Ledger
-  readonly #stored: readonly KnownEntry[]
   /** By level and id. A file's row is there under its live id too. */
-  #named: Map<string, KnownEntry[]> | undefined
+  readonly #named = new Map<string, KnownEntry[]>()
+  /** How many of the batch's own entries are among them. */
   #indexed = 0
 
   constructor(stored: readonly KnownEntry[], ledger: Ledger) {
-    this.#stored = stored
     this.#ledger = ledger
+    for (const entry of stored) this.#add(entry)
   }
 
   void(event: StockEventOf<'StockEntryVoided'>): string | undefined {
@@ -84,17 +84,17 @@ export class Corrections {
 
   /** Most batches never ask, and so index nothing. */
   #find(sku: string, branch: string, id: string): KnownEntry[] {
-    const fresh = this.#ledger.entries.slice(this.#indexed).map(toKnown)
-    const unindexed = this.#named ? fresh : [...this.#stored, ...fresh]
-    this.#indexed += fresh.length
-    this.#named ??= new Map()
-    for (const entry of unindexed) {
-      for (const id of new Set([entry.id, entry.live?.id ?? entry.id])) {
-        const name = entryName(entry.sku, entry.branch, id)
-        if (!this.#named.get(name)?.push(entry)) this.#named.set(name, [entry])
-      }
-    }
+    const { entries } = this.#ledger
+    for (const entry of entries.slice(this.#indexed)) this.#add(toKnown(entry))
+    this.#indexed = entries.length
     return this.#named.get(entryName(sku, branch, id)) ?? []
+  }
+
+  #add(entry: KnownEntry): void {
+    for (const id of new Set([entry.id, entry.live?.id ?? entry.id])) {
+      const name = entryName(entry.sku, entry.branch, id)
+      if (!this.#named.get(name)?.push(entry)) this.#named.set(name, [entry])
+    }
   }
 }
 
