@@ -8,7 +8,7 @@ import { defineRetailApp, retailApi } from '../retail/app.js'
 import { CommandError } from './failure.js'
 import type { Place } from './options.js'
 
-export interface Served extends Pick<ServerOptions, 'routes' | 'access'> {
+export interface Served extends Pick<ServerOptions, 'routes' | 'access' | 'pages'> {
   app: App
 }
 

@@ -2,6 +2,7 @@
 import { Command } from 'commander'
 import { version } from 'evenkeel'
 import { auditCommand } from './commands/audit.js'
+import { consoleCommand } from './commands/console.js'
 import { demoCommand } from './commands/demo.js'
 import { effectsCommand } from './commands/effects.js'
 import { importCommand } from './commands/import.js'
@@ -28,6 +29,7 @@ const program = new Command('evenkeel')
   .version(version)
 for (const command of [
   serveCommand,
+  consoleCommand,
   importCommand,
   importsCommand,
   sendCommand,

@@ -9,7 +9,13 @@ export const ROLES = ['all', 'http', 'worker'] as const
 export type Role = (typeof ROLES)[number]
 
 /** What `serve` prints once it listens. It names the token's file, and never the token or a database's URL. */
-export function welcome(url: string, place: Place, { consumers }: App, role: Role | 'replay-only'): string {
+export function welcome(
+  url: string,
+  signIn: string,
+  place: Place,
+  { consumers }: App,
+  role: Role | 'replay-only',
+): string {
   const { data, database, kafka, token, app } = place
   const setToken = token
     ? '# with EVENKEEL_TOKEN set to your token'
@@ -27,10 +33,18 @@ export function welcome(url: string, place: Place, { consumers }: App, role: Rol
   npx evenkeel status --url ${url}`
   return `Evenkeel is listening on ${url}, with its store ${database ? 'on PostgreSQL' : `in ${data}`}${kafka && role !== 'replay-only' ? ' and its log on Kafka' : ''}.
 
+${consoleLink(url + signIn)}
+
 ${app || role !== 'all' ? own : stockCommands(url, setToken)}
 
 ${url}/openapi.json describes every route. Ctrl-C stops the server.
 `
+}
+
+export function consoleLink(link: string): string {
+  return `This link signs you in to the console, once and within 15 minutes. "evenkeel console" prints another.
+
+  ${link}`
 }
 
 function stockCommands(url: string, setToken: string): string {

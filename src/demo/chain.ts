@@ -1,5 +1,6 @@
 // A made-up day in a chain: what each sender sends, and when it gets through.
 
+import { productOf } from './products.js'
 import { seeded } from './seeded.js'
 
 export const HOT_SKU = 'HOT-CONSOLE'
@@ -80,8 +81,8 @@ export function makeChain(size: number, seed: number, nowMs: number): Chain {
     }
   }
 
-  const skuOf = (place: number, shelf: number) =>
-    `SKU-${String((place * 7 + shelf * 61) % SKUS).padStart(3, '0')}`
+  const skuNamed = (number: number) => `SKU-${String(number).padStart(3, '0')}`
+  const skuOf = (place: number, shelf: number) => skuNamed((place * 7 + shelf * 61) % SKUS)
   for (const [place, branch] of branches.entries()) {
     const report = (round: number, type: string, shelf: number, data: object) =>
       send(branch, round, { type, subject: skuOf(place, shelf), data: { branch, ...data } }, round > 0)
@@ -133,5 +134,7 @@ export function makeChain(size: number, seed: number, nowMs: number): Chain {
   send(undefined, 0, { ...hot, data: { branch: 'WAREHOUSE', delta: HOT_UNITS } })
   for (let buyer = 0; buyer < HOT_UNITS + 4 * size; buyer++)
     send(undefined, 2, { ...hot, data: { branch: 'WAREHOUSE', delta: -1 } })
+  for (let number = 0; number < SKUS; number++)
+    send(undefined, 0, { subject: skuNamed(number), type: 'ProductUpdated', data: productOf(number) })
   return chain
 }

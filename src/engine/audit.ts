@@ -7,7 +7,7 @@ import { onlyRow, type Sql } from './database/database.js'
 import type { Store } from './database/store.js'
 import { messageOf } from './errors.js'
 import { limits } from './event/limits.js'
-import { type Counts, readCounts } from './status.js'
+import { type Counts, readCounts } from './signals/readings.js'
 
 /** What became of every record that a consumer has read. */
 export interface ConsumerAudit extends Counts {

@@ -7,7 +7,13 @@ import type { Consumer } from './consumer/consumer.js'
 import { type FollowedBatch, findMark, follow, type Mark } from './consumer/following.js'
 import { type JournalBatch, readJournal } from './consumer/journal.js'
 import { findConsumer } from './consumer/registration.js'
-import { listSetAside, type SetAsideKind, type SetAsideRecord } from './consumer/set-aside.js'
+import {
+  listSetAside,
+  SET_ASIDE_KINDS,
+  type SetAsideKind,
+  type SetAsidePage,
+  type SetAsideRecord,
+} from './consumer/set-aside.js'
 import type { Database, Sql } from './database/database.js'
 import { Store } from './database/store.js'
 import { startDispatcher } from './effects/dispatcher.js'
@@ -16,6 +22,7 @@ import { type Produced, type ProducedEvent, type ProducerClient, produce } from 
 import { EvenkeelError } from './errors.js'
 import type { CloudEvent } from './event/cloud-event.js'
 import type { EventIdentity } from './event/envelope.js'
+import { Finder } from './find/finder.js'
 import { caughtUp } from './intake/catching-up.js'
 import { Intake, type PublishOptions } from './intake/intake.js'
 import { Progress, type WaitOptions } from './intake/progress.js'
@@ -24,9 +31,11 @@ import { onlyReplays } from './log/closed-log.js'
 import type { Log } from './log/log.js'
 import type { OpenLog } from './log/setting.js'
 import { Losses } from './losses/losses.js'
+import { checkChoice } from './options.js'
 import { Parking } from './parking/parking.js'
 import { Replays } from './replay/replays.js'
 import { Runner, type RunnerSetting } from './replay/runner.js'
+import { type Reading, takeReadings } from './signals/readings.js'
 import { readStatus, type Status } from './status.js'
 import { startWorker, type Worker } from './worker/worker.js'
 
@@ -49,6 +58,8 @@ export class Engine {
   readonly halted: Promise<EvenkeelError>
   /** The parked keys, and the operator's decisions about them. */
   readonly parked: Parking
+  /** What happened to an event or a key. */
+  readonly find: Finder
   /** What Kafka lost before the consumers had read it. */
   readonly losses: Losses
   /** The effects that have not been delivered. */
@@ -96,6 +107,7 @@ export class Engine {
     this.#workers.push(this.#runner)
     const call = <T>(work: () => Promise<T>) => this.#call(work)
     this.parked = new Parking(this.#store, consumers, this.#progress, call)
+    this.find = new Finder(this.#store, consumers, call)
     this.losses = new Losses(this.#store, consumers, call)
     this.effects = new Effects(this.#store, call)
     this.accessKeys = new AccessKeys(this.#store, call)
@@ -198,13 +210,18 @@ export class Engine {
     return this.#call(() => follow(this.#store, this.#progress, this.#idOf(consumer), after, wait))
   }
 
-  /** A page of the records of one kind that are kept and not applied, oldest first. */
-  setAside(
-    kind: SetAsideKind,
-    { after = 0, limit = 100 }: { after?: number; limit?: number } = {},
-  ): Promise<SetAsideRecord[]> {
+  /** A page of the records of one kind that are kept and not applied, oldest first unless `newest` is set. */
+  setAside(kind: SetAsideKind, { limit = 100, ...page }: SetAsidePage = {}): Promise<SetAsideRecord[]> {
     const ids = this.#parts.consumers.map(({ id }) => id)
-    return this.#call(() => this.#store.transaction((sql) => listSetAside(sql, ids, kind, { after, limit })))
+    return this.#call(async () => {
+      checkChoice('kind', kind, SET_ASIDE_KINDS)
+      return this.#store.transaction((sql) => listSetAside(sql, ids, { kind }, { ...page, limit }))
+    })
+  }
+
+  /** Each consumer's counters, lag and delays. */
+  readings(): Promise<Reading[]> {
+    return this.#call(() => takeReadings(this.#store, this.#log, this.#parts.consumers))
   }
 
   status(): Promise<Status> {

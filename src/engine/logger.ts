@@ -13,3 +13,36 @@ export interface Logger {
 export function defaultLogger(): Pino {
   return pino({ level: 'warn' }, destination({ dest: 2, sync: true }))
 }
+
+/** An error without its words. */
+export interface ErrorOutline {
+  type: string
+  /** Such as an SQLSTATE, or `ECONNREFUSED`. */
+  code?: string
+  /** The frames of its stack. */
+  stack?: string
+  cause?: ErrorOutline
+}
+
+/**
+ * What the log may hold of an error that arose over a payload. Its message could quote the payload, as
+ * those of PostgreSQL, query builders and mail servers do. That is kept in the store, behind the token.
+ */
+export function outlineOf(error: unknown, causes = 3): ErrorOutline {
+  if (!(error instanceof Error)) return { type: typeof error }
+  const { message, stack, cause, code } = error as NodeJS.ErrnoException
+  // A stack begins with the message, whose own lines may look like frames.
+  const start = String(stack).indexOf(message)
+  const lines =
+    start < 0
+      ? []
+      : String(stack)
+          .slice(start + String(message).length)
+          .split('\n')
+  return {
+    type: error.constructor.name,
+    code: typeof code === 'string' && /^[\w -]{1,40}$/.test(code) ? code : undefined,
+    stack: lines.filter((line) => line.startsWith('    at ')).join('\n') || undefined,
+    cause: cause !== undefined && causes > 0 ? outlineOf(cause, causes - 1) : undefined,
+  }
+}

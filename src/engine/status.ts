@@ -6,31 +6,31 @@ import type { Mode } from './consumer/consumer.js'
 import { type Finding, readFindings } from './consumer/findings.js'
 import { readPositions } from './consumer/positions.js'
 import type { Registered } from './consumer/registration.js'
-import { onlyRow, type Sql } from './database/database.js'
+import type { Sql } from './database/database.js'
 import type { Store } from './database/store.js'
 import { countEffects, type EffectCounts, readPublishing } from './effects/counts.js'
+import type { Ordering } from './event/stream.js'
 import { readMembers } from './log/lease.js'
-import { type Log, offsetsOf } from './log/log.js'
-import type { ParkingReason } from './parking/queue.js'
+import type { Log } from './log/log.js'
+import { PARKING_REASONS, type ParkingReason } from './parking/queue.js'
+import { type Counts, countUnread, readCounts } from './signals/readings.js'
 
 const HOTTEST_KEYS = 10
 /** The hottest keys are judged by at most this many batches, within the last minute. */
 const RECENT_BATCHES = 1000
 
-export type Counts = Record<
-  'applied' | 'refused' | 'repeats' | 'conflicts' | 'stale' | 'discarded' | 'deadLetters' | 'filtered',
-  number
->
-
 export interface ConsumerStatus extends Counts {
   name: string
   mode: Mode
+  streams: { name: string; ordering: Ordering }[]
   /** Events that it has not read, or has throttled. */
   lag: number
   /** Processes that run it now. */
   workers: number
   /** How many keys are parked for each reason. */
   parked: Record<ParkingReason, number>
+  /** For each reason, how long the oldest of them has been, or 0. */
+  parkedSeconds: Record<ParkingReason, number>
   /** Empty under `enforce`. */
   findings: Finding[]
 }
@@ -76,14 +76,10 @@ export async function readStatus(
   }))
   const ends = await log.ends()
 
-  const statuses = states.map(({ registered: { id, streams }, status }) => {
-    const read = offsetsOf(positions.filter(({ consumerId }) => consumerId === id))
-    // A position beyond the end has to go back, since the broker has lost records. How far is not known yet.
-    const lag = ends
-      .filter(({ stream }) => streams.includes(stream))
-      .reduce((sum, end) => sum + (read(end) > end.offset ? 1 : end.offset - read(end)), status.lag)
-    return { ...status, lag }
-  })
+  const statuses = states.map(({ registered, status }) => ({
+    ...status,
+    lag: status.lag + countUnread(registered, positions, ends),
+  }))
   return {
     store: store.kind,
     log: log.kind,
@@ -118,38 +114,43 @@ async function readState(store: Store, registered: Registered): Promise<State> {
     }),
     { readOnly: true, snapshot: true },
   )
-  const { throttledEvents: lag, ...parked } = queues
+  const { throttledEvents: lag, ...parking } = queues
+  const streams = consumer.streams.map(({ name, ordering }) => ({ name, ordering }))
   const raised = [...stallAlerts(members), ...alerts, ...(await ownAlerts(store, registered))]
   return {
     registered,
-    status: { name, mode: consumer.mode, lag, workers: members.length, ...counts, parked, findings },
+    status: {
+      name,
+      mode: consumer.mode,
+      streams,
+      lag,
+      workers: members.length,
+      ...counts,
+      ...parking,
+      findings,
+    },
     alerts: raised.map((alert) => ({ consumer: name, ...alert })),
     hotKeys: hotKeys.map((hot) => ({ consumer: name, ...hot })),
   }
 }
 
-export async function readCounts(sql: Sql, consumerId: number): Promise<Counts> {
-  return onlyRow(
-    await sql<Counts>`
-      select applied::float8, refused::float8, repeats::float8, conflicts::float8, stale::float8, discarded::float8,
-             dead_letters::float8 as "deadLetters", filtered::float8
-      from evenkeel.consumers where id = ${consumerId}`,
-  )
-}
+type Queues = Pick<ConsumerStatus, 'parked' | 'parkedSeconds'> & { throttledEvents: number }
 
-type QueueCounts = Record<ParkingReason | 'throttledEvents', number>
-
-async function countQueues(sql: Sql, { id, streams }: Registered): Promise<QueueCounts> {
-  return onlyRow(
-    await sql<QueueCounts>`
-      select count(*) filter (where reason = 'gap')::int as gap,
-             count(*) filter (where reason = 'reset')::int as reset,
-             count(*) filter (where reason = 'failed')::int as failed,
-             count(*) filter (where reason = 'throttled')::int as throttled,
-             coalesce(sum(waiting) filter (where reason = 'throttled' and stream = any(${streams}::text[])), 0)::float8
-               as "throttledEvents"
-      from evenkeel.queues where consumer_id = ${id}`,
-  )
+async function countQueues(sql: Sql, { id, streams }: Registered): Promise<Queues> {
+  const rows = await sql<{ reason: ParkingReason; keys: number; seconds: number; events: number }>`
+    select reason, count(*)::int as keys, greatest(evenkeel.now_micros() - min(since_micros), 0)::float8 / 1e6 as seconds,
+           coalesce(sum(waiting) filter (where reason = 'throttled' and stream = any(${streams}::text[])), 0)::float8 as events
+    from evenkeel.queues where consumer_id = ${id} group by reason`
+  const rowOf = (reason: ParkingReason) => rows.find((row) => row.reason === reason)
+  const byReason = (figure: 'keys' | 'seconds') =>
+    Object.fromEntries(
+      PARKING_REASONS.map((reason) => [reason, rowOf(reason)?.[figure] ?? 0]),
+    ) as Queues['parked']
+  return {
+    parked: byReason('keys'),
+    parkedSeconds: byReason('seconds'),
+    throttledEvents: rowOf('throttled')?.events ?? 0,
+  }
 }
 
 function readHotKeys(sql: Sql, consumerId: number): Promise<Omit<HotKey, 'consumer'>[]> {

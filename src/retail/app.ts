@@ -4,6 +4,7 @@ import { branchAccess } from './branches/access.js'
 import { branchRoutes } from './branches/routes.js'
 import { feedRoutes } from './feed/routes.js'
 import { importRoutes } from './import/ledger/routes.js'
+import { uploadRoutes } from './import/upload/routes.js'
 import { notifyOfAlert } from './notices.js'
 import { ordersConsumer } from './orders/consumer.js'
 import { orderRoutes } from './orders/routes.js'
@@ -44,6 +45,7 @@ const ROUTES = [
   feedRoutes,
   branchRoutes,
   importRoutes,
+  uploadRoutes,
   orderRoutes,
   productRoutes,
 ]
@@ -53,4 +55,4 @@ const routes: Routes = async (api, engine) => {
 }
 
 /** What `createServer` needs to serve the app. */
-export const retailApi = { routes, access: branchAccess }
+export const retailApi = { routes, access: branchAccess, pages: ['stock'] } as const

@@ -12,3 +12,14 @@ export const requiredText = z
 export const reference = requiredText
   .max(128, 'is longer than the limit of 128 characters')
   .refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), 'holds a control character or a lone surrogate')
+
+/** Only letters, digits and the signs that make Sold £ no quantity, without case or accents. Persian typed on an Arabic keyboard has other forms of two letters. */
+export function simplify(name: string): string {
+  return name
+    .normalize('NFKD')
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}\p{Sc}%]|\u0640/gu, '')
+    .replace(/đ/g, 'd')
+    .replace(/[يى]/g, 'ی')
+    .replace(/ك/g, 'ک')
+}

@@ -8,7 +8,14 @@ import type { PublishOptions } from '../engine/intake/intake.js'
 import { Problem } from './problem.js'
 
 /** Who sent a request. */
-export type Caller = { role: 'admin' | 'read-only'; scope?: undefined } | { role: 'scoped'; scope: string }
+export type Caller =
+  | {
+      role: 'admin' | 'read-only'
+      scope?: undefined
+      /** The admin's token is that of a session of the console. */
+      session?: true
+    }
+  | { role: 'scoped'; scope: string }
 
 declare module 'fastify' {
   interface FastifyRequest {

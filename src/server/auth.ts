@@ -1,15 +1,20 @@
-import { hash, timingSafeEqual } from 'node:crypto'
+import { timingSafeEqual } from 'node:crypto'
 import type { FastifyRequest } from 'fastify'
 import type { Engine } from '../engine/engine.js'
 import { invalidOption } from '../engine/options.js'
 import { type Caller, checkRole } from './access.js'
 import type { Api } from './api.js'
+import { digest, type Sessions } from './console/sessions.js'
 import { Problem } from './problem.js'
 
 export type Identify = (request: FastifyRequest) => Promise<Caller>
 
 /** Makes the function that says who sent a request, or throws if its token is not valid now. */
-export function identifier({ accessKeys }: Engine, adminTokens: readonly string[]): Identify {
+export function identifier(
+  { accessKeys }: Engine,
+  adminTokens: readonly string[],
+  sessions: Sessions,
+): Identify {
   const digests = adminTokens.map(digest)
   return async ({ headers }) => {
     const token = /^bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1]
@@ -17,6 +22,7 @@ export function identifier({ accessKeys }: Engine, adminTokens: readonly string[
       throw new Problem(401, 'unauthorized', 'Send the token in a header: Authorization: Bearer TOKEN.')
     const given = digest(token)
     if (digests.some((known) => timingSafeEqual(known, given))) return { role: 'admin' }
+    if (sessions.holds(token, Date.now())) return { role: 'admin', session: true }
     const key = await accessKeys.find(token)
     if (!key) throw new Problem(401, 'unauthorized', 'This token is not valid on this server.')
     return key.scope === null ? { role: 'read-only' } : { role: 'scoped', scope: key.scope }
@@ -40,9 +46,4 @@ export function isToken(token: unknown): token is string {
 export function checkTokens(tokens: readonly string[]): void {
   if (tokens?.length > 0 && tokens.every(isToken)) return
   throw invalidOption('The admin token must be printable ASCII without spaces, and not empty.')
-}
-
-/** Of equal length whatever the token, as a constant-time comparison needs. */
-function digest(token: string): Buffer {
-  return hash('sha256', token, 'buffer')
 }

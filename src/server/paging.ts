@@ -36,10 +36,15 @@ export function pageOf<Item extends z.ZodType>(item: Item) {
 }
 
 /** Makes a page from up to `limit + 1` rows. The extra one only shows that another page follows. */
-export function toPage<Row>(rows: Row[], limit: number, cursorOf: (row: Row) => unknown): Page<Row> {
+export function toPage<Row>(rows: Row[], limit: number, placeOf: (row: Row) => unknown): Page<Row> {
   const last = rows.length > limit ? rows[limit - 1] : undefined
   return {
     items: rows.slice(0, limit),
-    next: last === undefined ? null : Buffer.from(JSON.stringify(cursorOf(last))).toString('base64url'),
+    next: last === undefined ? null : cursorOf(placeOf(last)),
   }
+}
+
+/** A place in a list's order, as `next` gives it. */
+export function cursorOf(place: unknown): string {
+  return Buffer.from(JSON.stringify(place)).toString('base64url')
 }

@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http'
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify'
-import { type ErrorCode, EvenkeelError } from '../engine/errors.js'
+import { type ErrorCode, EvenkeelError, messageOf } from '../engine/errors.js'
+import { outlineOf } from '../engine/logger.js'
 
 /** Throw this from a route to answer with `application/problem+json`. */
 export class Problem extends Error {
@@ -52,7 +53,15 @@ export function bodyTooLarge(): Problem {
 
 export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
   const { statusCode: status, code, message: detail, members } = toProblem(error)
-  if (status === 500) request.log.error({ stack: (error as Error)?.stack }, 'A request failed')
+  if (status === 500) {
+    const { method, routeOptions, body } = request
+    // A message may quote the body, and a URL holds keys.
+    const message = body === undefined ? messageOf(error) : undefined
+    request.log.error(
+      { method, route: routeOptions.url, error: { ...outlineOf(error), message } },
+      'A request failed',
+    )
+  }
   if (status === 401) reply.header('www-authenticate', 'Bearer')
   if (status === 429 || status === 503) reply.header('retry-after', 1)
   reply

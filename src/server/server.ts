@@ -7,12 +7,16 @@ import { defaultLogger } from '../engine/logger.js'
 import type { Access } from './access.js'
 import type { Api, Routes } from './api.js'
 import { checkTokens, identifier, requireToken } from './auth.js'
+import { serveConsole } from './console/files.js'
+import { type ConsolePages, consoleRoutes, signInPath, signInRoute } from './console/routes.js'
+import { Sessions } from './console/sessions.js'
 import { offerEventStreams } from './event-streams.js'
 import { describeApi } from './openapi.js'
 import { shedOverload } from './overload.js'
 import { Problem, sendProblem } from './problem.js'
 import { effectRoutes } from './routes/effects.js'
 import { eventRoutes } from './routes/events.js'
+import { findRoutes } from './routes/find.js'
 import { healthRoutes } from './routes/health.js'
 import { keyRoutes } from './routes/keys.js'
 import { lossRoutes } from './routes/losses.js'
@@ -21,25 +25,34 @@ import { replayRoutes } from './routes/replays.js'
 import { setAsideRoutes } from './routes/set-aside.js'
 import { statusRoutes } from './routes/status.js'
 import { closeGracefully } from './shutdown.js'
+import { offerMetrics } from './signals/metrics.js'
+import { trendRoute } from './signals/sampling.js'
 import { Waits } from './waits.js'
 
 export interface ServerOptions {
-  /** The admin's bearer tokens, which open all of `/v1`. */
+  /** The admin's bearer tokens, which open all of `/v1`. The first also signs the console's sessions. */
   tokens: readonly string[]
   routes?: Routes
   /** What a key with a scope may send. Without it, the only other keys are read-only ones. */
   access?: Access
+  /** The console's pages beside the engine's. The stock service sets it. */
+  pages?: ConsolePages
   /** False turns events away, for a process that only runs consumers. */
   intake?: boolean
   /** A pino logger. Default: warnings and errors on standard error. */
   logger?: FastifyBaseLogger
 }
 
-/** The HTTP API of an engine. Call `listen` on it; to shut down, `close` it and then stop the engine. */
+export type Server = Api & {
+  /** Put the server's URL before it for a link that signs the admin in to the console, once and within 15 minutes. */
+  signInPath(): string
+}
+
+/** The HTTP API and the console of an engine. Call `listen` on it; to shut down, `close` it and then stop the engine. */
 export async function createServer(
   engine: Engine,
-  { tokens, routes, access, intake = true, logger = defaultLogger() }: ServerOptions,
-): Promise<Api> {
+  { tokens, routes, access, pages = [], intake = true, logger = defaultLogger() }: ServerOptions,
+): Promise<Server> {
   checkTokens(tokens)
   const server: Api = fastify({
     loggerInstance: logger.child({}, { level: logger.level === 'silent' ? 'silent' : 'warn' }),
@@ -51,6 +64,8 @@ export async function createServer(
     frameworkErrors: sendProblem,
   }).withTypeProvider<ZodTypeProvider>()
   const waits = new Waits()
+  const sessions = new Sessions(tokens[0] as string)
+  const identify = identifier(engine, tokens, sessions)
 
   server.setValidatorCompiler(validatorCompiler)
   server.setSerializerCompiler(serializerCompiler)
@@ -66,11 +81,13 @@ export async function createServer(
   })
   closeGracefully(server, waits)
   await describeApi(server, engine.app)
+  await offerMetrics(server, engine, identify)
+  await serveConsole(server)
   healthRoutes(server, engine)
+  signInRoute(server, sessions)
 
   await server.register(
     async (api: Api) => {
-      const identify = identifier(engine, tokens)
       requireToken(api, identify)
       shedOverload(api)
       offerEventStreams(api, identify)
@@ -84,12 +101,15 @@ export async function createServer(
         keyRoutes(decisions, engine, access)
       })
       statusRoutes(api, engine, waits)
+      trendRoute(api, engine)
       setAsideRoutes(api, engine)
+      findRoutes(api, engine)
+      consoleRoutes(api, engine, sessions, pages)
       await routes?.(api, engine)
     },
     { prefix: '/v1' },
   )
-  return server
+  return Object.assign(server, { signInPath: () => signInPath(sessions) })
 }
 
 /** A decision's body is optional, and `curl -d` labels it as a form. */

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { InvalidArgumentError } from 'commander'
-import { type Api, createServer } from 'evenkeel/server'
+import { createServer, type Server } from 'evenkeel/server'
 import { type Chain, HOT_UNITS, makeChain } from '../../demo/chain.js'
 import { play, type Verdict } from '../../demo/play.js'
 import { retailApi, retailApp } from '../../retail/app.js'
@@ -15,7 +15,7 @@ import { number, print, printJson, table } from '../output.js'
 import { demoProgress } from '../progress.js'
 import { onSignal } from '../signals.js'
 import { openStore, stderrLogger } from '../store.js'
-import { shellWord } from '../welcome.js'
+import { consoleLink, shellWord } from '../welcome.js'
 
 interface Options {
   branches: number
@@ -55,7 +55,7 @@ async function run(
   const logger = stderrLogger('fatal')
   const engine = await openStore(retailApp, { data }, { logger })
   const progress = demoProgress()
-  let server: Api | undefined
+  let server: Server | undefined
   try {
     const token = ensureToken(data)
     server = await createServer(engine, { tokens: [token], ...retailApi, logger: stderrLogger('warn') })
@@ -79,7 +79,7 @@ async function run(
       : print(describe(chain, verdict, seconds)))
     if (verdict.mismatches.length > 0) throw new CommandError('The service and the tally differ.')
     if (!serve) return
-    console.error(invitation(url, data, chain))
+    console.error(invitation(url, server.signInPath(), data, chain))
     if (!signal.aborted) await once(signal, 'abort')
   } finally {
     progress.clear()
@@ -109,9 +109,13 @@ function describe(chain: Chain, verdict: Verdict, seconds: number): string {
   return `${table(rows, 2)}\n${outcome}\n`
 }
 
-function invitation(url: string, data: string, { offline, stuckOrder }: Chain): string {
+function invitation(url: string, signIn: string, data: string, { offline, stuckOrder }: Chain): string {
   return `
-Evenkeel is listening on ${url}, until Ctrl-C removes the store. In another terminal:
+Evenkeel is listening on ${url}, until Ctrl-C removes the store.
+
+${consoleLink(url + signIn)}
+
+In another terminal:
 
   export EVENKEEL_URL=${url} EVENKEEL_TOKEN=$(cat ${shellWord(tokenPath(data))})
   npx evenkeel status

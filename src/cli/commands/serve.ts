@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { type Command, Option } from 'commander'
-import { type Api, createServer } from 'evenkeel/server'
+import { createServer, type Server } from 'evenkeel/server'
 import { loadApp } from '../app-file.js'
 import { announce, ensureToken, newToken, secretPath, withdrawAnnouncement } from '../data-files.js'
 import { type EffectFlags, effectsOf, withEffectOptions } from '../effect-options.js'
@@ -64,7 +64,7 @@ async function serve({ host, port, replayOnly, ...options }: Options, command: C
   })
   const signalled = once(onSignal(), 'abort').then(() => undefined)
 
-  let server: Api | undefined
+  let server: Server | undefined
   try {
     const localToken = newToken()
     const tokens = [place.token ?? ensureToken(place.data), localToken]
@@ -72,7 +72,7 @@ async function serve({ host, port, replayOnly, ...options }: Options, command: C
     const url = await listen(server, host, port)
     if (!place.database) announce(place.data, { url, token: localToken })
     if (role !== 'http') await engine.consume()
-    await print(welcome(url, place, app, role))
+    await print(welcome(url, server.signInPath(), place, app, role))
     if (effects.webhook && options.webhookSecret === undefined)
       await print(`Webhooks are signed with the secret in ${secretPath(place.data)}.\n`)
 

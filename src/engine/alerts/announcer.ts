@@ -23,6 +23,14 @@ import { type EffectTrouble, failedEffectsAlert } from './effect-alerts.js'
 const ROWS_AT_ONCE = 5000
 const AGAIN_AFTER_MICROS = 60e6
 
+/** The messages of these kinds end in an error, which may quote a payload. */
+const LOGGED_AS: Partial<Record<string, string>> = {
+  failed: 'An event has failed its last attempt. "evenkeel parked" has the error.',
+  'dead-letter': 'Records could not be read. "evenkeel parked dead-letters" has them.',
+  'effect-failed': 'Effects have failed their last attempt. "evenkeel effects" has the errors.',
+  'effect-late': 'Effects are late. "evenkeel effects" says why.',
+}
+
 /**
  * Tells the log and the app of each new alert, at least once. A row is claimed by putting its alert
  * off for a minute, and marked only when it has been told, so a crash or a failing callback repeats it.
@@ -35,7 +43,7 @@ export function announcer({ store, logger }: Surroundings, registered: Registere
     const declarations = new Declarations(app, consumer)
     const { effect, publish } = declarations
     const telling = alerts.map(({ message, ...alert }) => {
-      logger.error({ consumer, ...alert }, message)
+      logger.error({ consumer, ...alert }, LOGGED_AS[alert.kind] ?? message)
       return within(registered.consumer.timeoutMs, 'onAlert', () =>
         app.onAlert?.({ consumer, ...alert, message }, { effect, publish }),
       )

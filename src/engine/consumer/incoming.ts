@@ -1,8 +1,9 @@
 import { type Envelope, parseEnvelope } from '../event/envelope.js'
 import { identityHash } from '../event/fingerprint.js'
-import { eventOfRecord } from '../event/kafka-binding.js'
+import { eventOfRecord, traceOfRecord } from '../event/kafka-binding.js'
 import { identify, requireMetadata } from '../event/reading.js'
 import type { Stream } from '../event/stream.js'
+import { withTrace } from '../event/trace.js'
 import { type Partition, partitionName, type Slice } from '../log/log.js'
 import { describeError } from '../parking/queue.js'
 import type { Incoming } from './pending.js'
@@ -44,7 +45,11 @@ export function readIncoming(
           requireMetadata(stream, envelope)
         const offset = kafka?.offset ?? from.offset + index
         const { key, identity, fingerprint } = identify(stream, envelope)
-        const record = { value, ingestedMicros }
+        const record = {
+          value: withTrace(value, envelope.attributes, kafka && traceOfRecord(kafka)),
+          ingestedMicros,
+        }
+        if (record.value !== value) envelope = parseEnvelope(record.value)
         events.push({ stream, envelope, key, identity, fingerprint, record, partition: from, offset })
       } catch (error) {
         const identity = envelope && identityHash(envelope)

@@ -44,6 +44,13 @@ export type PassedOver = Record<'repeats' | 'conflicts' | 'stale' | 'deadLetters
   anonymous: number
 }
 
+/** What a batch adds to its consumer's meters. The delays are in their stored form. */
+export interface Metered extends PassedOver {
+  gaps: number
+  toIngested: number[]
+  toProcessed: number[]
+}
+
 const HOTTEST_KEYS = 5
 
 /**
@@ -55,7 +62,7 @@ export async function writeJournal(
   consumerId: number,
   batch: string,
   entries: readonly JournalEntry[],
-  passedOver: PassedOver,
+  metered: Metered,
 ): Promise<void> {
   const header: Header = entries.map(({ stream, key, record, refusal, ignored }) => [
     stream,
@@ -76,12 +83,15 @@ export async function writeJournal(
       set journal_position = journal_position + ${entries.length > 0 ? 1 : 0},
           applied = applied + ${entries.length - refused},
           refused = refused + ${refused},
-          repeats = repeats + ${passedOver.repeats},
-          conflicts = conflicts + ${passedOver.conflicts},
-          stale = stale + ${passedOver.stale},
-          dead_letters = dead_letters + ${passedOver.deadLetters},
-          filtered = filtered + ${passedOver.filtered},
-          anonymous = anonymous + ${passedOver.anonymous}
+          repeats = repeats + ${metered.repeats},
+          conflicts = conflicts + ${metered.conflicts},
+          stale = stale + ${metered.stale},
+          dead_letters = dead_letters + ${metered.deadLetters},
+          filtered = filtered + ${metered.filtered},
+          anonymous = anonymous + ${metered.anonymous},
+          gaps = gaps + ${metered.gaps},
+          to_ingested = array(select coalesce(a, 0) + b from unnest(to_ingested, ${metered.toIngested}::float8[]) as pair (a, b)),
+          to_processed = array(select coalesce(a, 0) + b from unnest(to_processed, ${metered.toProcessed}::float8[]) as pair (a, b))
       where id = ${consumerId}
       returning journal_position, applied + refused as events
     )
@@ -170,6 +180,6 @@ export function unpackEntries(packed: Buffer): JournalEntry[] {
   )
 }
 
-function keyHash(key: string): number {
+export function keyHash(key: string): number {
   return crc32(key) | 0
 }

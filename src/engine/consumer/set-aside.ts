@@ -5,20 +5,20 @@ import type { KafkaRecord } from '../event/kafka-binding.js'
 import type { Stream } from '../event/stream.js'
 import { formatTime } from '../event/time.js'
 import type { LogRecord } from '../log/log.js'
-import { checkChoice } from '../options.js'
 
-const KINDS = ['conflict', 'stale', 'discarded', 'dead-letter'] as const
+export const SET_ASIDE_KINDS = ['conflict', 'stale', 'discarded', 'dead-letter'] as const
 
 /**
  * Why a record will not be applied. `conflict`: it reused an identity for other content. `stale`: its
  * version was passed over. `discarded`: an operator said so. `dead-letter`: it cannot be read.
  */
-export type SetAsideKind = (typeof KINDS)[number]
+export type SetAsideKind = (typeof SET_ASIDE_KINDS)[number]
 
 /** A record that is kept whole, and not applied. */
 export interface SetAsideRecord {
   /** Rises with each record. Pass the last one as `after` for the next page. */
   number: number
+  kind: SetAsideKind
   consumer: string
   stream: string
   /** These three are null where a dead letter does not give them. */
@@ -113,19 +113,31 @@ export async function setAsideWaiting(
     from gone order by number`
 }
 
+export interface SetAsidePage {
+  /** The `number` of the last record of the page before. */
+  after?: number
+  limit?: number
+  /** True starts from the newest. */
+  newest?: boolean
+}
+
 export async function listSetAside(
   sql: Sql,
   consumerIds: readonly number[],
-  kind: SetAsideKind,
-  { after, limit }: { after: number; limit: number },
+  { kind, identity, keys }: { kind?: SetAsideKind; identity?: string; keys?: readonly string[] },
+  { after, limit, newest }: SetAsidePage & { limit: number },
 ): Promise<SetAsideRecord[]> {
-  checkChoice('kind', kind, KINDS)
-  const rows = await sql<Omit<SetAsideRecord, 'ingestedAt' | 'event'> & { ingested: number; record: Buffer }>`
-    select number::float8, name as consumer, stream, key, source, event_id as id, error,
-           ingested_micros::float8 as ingested, record, origin as kafka
-    from evenkeel.set_aside s join evenkeel.consumers on consumers.id = consumer_id
-    where kind = ${kind} and consumer_id = any(${consumerIds}::int[]) and s.number > ${after}
-    order by s.number limit ${limit}`
+  const rows = await sql.query<
+    Omit<SetAsideRecord, 'ingestedAt' | 'event'> & { ingested: number; record: Buffer }
+  >(
+    `select number::float8, kind, name as consumer, stream, key, source, event_id as id, error,
+            ingested_micros::float8 as ingested, record, origin as kafka
+     from evenkeel.set_aside s join evenkeel.consumers on consumers.id = consumer_id
+     where consumer_id = any($1::int[]) and ($2::text is null or kind = $2) and ($3::uuid is null or identity = $3)
+       and ($4::text[] is null or key = any($4)) and ($5::bigint is null or s.number ${newest ? '<' : '>'} $5)
+     order by s.number ${newest ? 'desc' : 'asc'} limit $6`,
+    [consumerIds, kind, identity, keys, after, limit],
+  )
   return rows.map(({ ingested, record, kafka, ...row }) => ({
     ...row,
     ingestedAt: formatTime(ingested),

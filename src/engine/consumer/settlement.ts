@@ -3,12 +3,13 @@ import { queueEffects } from '../effects/outbox.js'
 import type { Queue } from '../parking/queue.js'
 import { changeQueues } from '../parking/queues.js'
 import { addWaiting, markEarly, removeWaiting } from '../parking/waiting.js'
+import { tallyDelays } from '../signals/delays.js'
 import type { Conclusion } from './conclusion.js'
 import { recordVersions, writeCursors } from './cursors.js'
 import { addFindings } from './findings.js'
 import type { Handled } from './handler.js'
 import { type InboxUpdate, recordOutcomes } from './inbox.js'
-import { writeJournal } from './journal.js'
+import { type Metered, writeJournal } from './journal.js'
 import type { Pending } from './pending.js'
 import type { Registered } from './registration.js'
 import { setAside } from './set-aside.js'
@@ -88,8 +89,26 @@ export async function writeSettlement(
     const { stream, key, record, ignored } = event
     return { stream: stream.name, key, record, ignored, refusal: handled.get(event)?.refusal }
   })
-  await writeJournal(sql, id, batch, entries, { ...passedOver, stale: stale.length })
+  await writeJournal(sql, id, batch, entries, {
+    ...passedOver,
+    ...delaysOf(applied, Date.now() * 1000),
+    stale: stale.length,
+    gaps: early.filter(({ from }) => from !== 'early').length,
+  })
   // These two rely on the lock that the journal took.
   await addFindings(sql, id, [...findings, ...conclusion.findings])
   return { queues: await changeQueues(sql, registered, conclusion.queues), effects: queued.length }
+}
+
+function delaysOf(
+  applied: readonly Pending[],
+  nowMicros: number,
+): Pick<Metered, 'toIngested' | 'toProcessed'> {
+  const timed = applied.filter(({ envelope }) => envelope.timeMicros !== undefined)
+  return {
+    toIngested: tallyDelays(
+      timed.map(({ envelope, record }) => record.ingestedMicros - (envelope.timeMicros as number)),
+    ),
+    toProcessed: tallyDelays(applied.map(({ record }) => nowMicros - record.ingestedMicros)),
+  }
 }

@@ -5,6 +5,8 @@
 // the first one brings it back. Those two steps must not cross, so all that changes an effect holds one lock.
 
 import type { Sql } from '../database/database.js'
+import type { Trace } from '../event/trace.js'
+import type { ErrorOutline } from '../logger.js'
 
 /** What a claim outlasts its try by, so that the outcome can be recorded before another process tries. */
 const MARGIN_MS = 5000
@@ -17,6 +19,7 @@ export interface Claimed {
   key: string | null
   payload: string
   version: string | null
+  trace: Trace | null
   attempt: number
   /** When the claim runs out, which also tells it from a later one. */
   until: string
@@ -24,6 +27,7 @@ export interface Claimed {
 
 export interface Failure {
   error: string
+  outline: ErrorOutline
   /** Undefined leaves it to an operator. */
   pauseMs: number | undefined
 }
@@ -81,7 +85,7 @@ export async function claimDue(
     from looked
     where e.number = looked.number and e.number = any(array(select number from looked where behind or place <= free))
     returning behind, e.number::text, e.name, replace(id::text, '-', '') as "idempotencyKey", business_key as "businessKey",
-              key, case when not behind then payload end as payload, version::text, attempts as attempt,
+              key, case when not behind then payload end as payload, version::text, trace, attempts as attempt,
               e.due_micros::text as until`
   // Events then reach every partition in the order queued, so two that compete on two keys have one winner.
   const claimed = rows.filter(({ behind }) => !behind).sort((a, b) => Number(a.number) - Number(b.number))

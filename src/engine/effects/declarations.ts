@@ -5,6 +5,7 @@ import { type CloudEvent, exactJson } from '../event/cloud-event.js'
 import type { Event } from '../event/event.js'
 import { limits } from '../event/limits.js'
 import { quote, storableText } from '../event/text.js'
+import { traceOf } from '../event/trace.js'
 import { checkOptions } from '../options.js'
 import type { Declared } from './outbox.js'
 import { checkPublications, toPublication } from './publications.js'
@@ -108,7 +109,8 @@ export class Declarations implements Declare {
     this.#declared ??= new Map()
     const ofEvent = this.#declared.get(event) ?? []
     this.#declared.set(event, ofEvent)
-    ofEvent.push({ ...effect, key: event?.key ?? null, atMicros: at && at.getTime() * 1000 })
+    const trace = event && traceOf(event.attributes)
+    ofEvent.push({ ...effect, key: event?.key ?? null, atMicros: at && at.getTime() * 1000, trace })
   }
 }
 

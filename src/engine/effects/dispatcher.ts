@@ -2,6 +2,7 @@ import type { App } from '../app.js'
 import { Bell } from '../bell.js'
 import { hasCode } from '../errors.js'
 import type { NewRecord } from '../log/log.js'
+import { outlineOf } from '../logger.js'
 import { describeError } from '../parking/queue.js'
 import { within } from '../within.js'
 import { keepGoing, type Surroundings } from '../worker/loop.js'
@@ -78,8 +79,9 @@ export function startDispatcher(
     for (const { claimed, failure } of tries) {
       if (!failure || performance.now() < (quietUntilMs.get(claimed.name) ?? 0)) continue
       quietUntilMs.set(claimed.name, performance.now() + LOG_EVERY_MS)
+      const { name: effect, number, attempt, trace } = claimed
       logger.warn(
-        { effect: claimed.name, attempt: claimed.attempt, error: failure.error },
+        { effect, number, attempt, traceparent: trace?.traceparent, error: failure.outline },
         'A delivery failed',
       )
     }
@@ -111,11 +113,22 @@ async function tryOnce(
   const timeout = new AbortController()
   try {
     const given = isPublication(name) ? withVersion(payload, version) : JSON.parse(payload)
-    const delivery = { idempotencyKey, businessKey, key, attempt, signal: timeout.signal }
+    const delivery = {
+      idempotencyKey,
+      businessKey,
+      key,
+      attempt,
+      trace: claimed.trace ?? undefined,
+      signal: timeout.signal,
+    }
     await within(timeoutMs, 'The delivery', () => deliver(given, delivery))
     return undefined
   } catch (error) {
     if (hasCode(error, 'handler-timeout')) timeout.abort(error)
-    return { error: describeError(error), pauseMs: pauseAfter(attempt, error, retry) }
+    return {
+      error: describeError(error),
+      outline: outlineOf(error),
+      pauseMs: pauseAfter(attempt, error, retry),
+    }
   }
 }

@@ -1,4 +1,5 @@
 import { EvenkeelError } from '../errors.js'
+import type { Trace } from '../event/trace.js'
 import { checkOptions, checkWholeNumber } from '../options.js'
 import { completeRetryPolicy, type RetryPolicy } from '../parking/retry-policy.js'
 
@@ -11,6 +12,8 @@ export interface Delivery {
   readonly key: string | null
   /** From 1. An operator's retry starts the count again. */
   readonly attempt: number
+  /** The W3C trace context of the event behind it, if that had one. Its members are named as the headers are. */
+  readonly trace: Trace | undefined
   /** Aborts when the try has timed out. Pass it on, or the call may still be under way during the next. */
   readonly signal: AbortSignal
 }
@@ -46,9 +49,15 @@ export class DeliveryError extends Error {
   override readonly name = 'DeliveryError'
   readonly retryAfterMs: number | undefined
   readonly final: boolean
+  /** What the log says in place of the message, such as `HTTP 503`. */
+  readonly code: string | undefined
 
-  constructor(message: string, { retryAfterMs, final = false }: Partial<Advice> = {}) {
+  constructor(
+    message: string,
+    { retryAfterMs, final = false, code }: Partial<Advice & { code: string }> = {},
+  ) {
     super(message)
+    this.code = code
     this.retryAfterMs = retryAfterMs
     this.final = final
   }

@@ -55,10 +55,11 @@ export function email(options: EmailOptions): EffectDefinition<Email> {
           html,
           messageId: `<${idempotencyKey}@${domain}>`,
         })
-        .catch((error: { command?: string; responseCode?: number }) => {
+        .catch((error: { command?: string; code?: string; responseCode?: number }) => {
           // A refused login or sender is the set-up's fault, and mending that should mend them all.
           const final = Number(error.responseCode) >= 500 && ['RCPT TO', 'DATA'].includes(error.command ?? '')
-          throw new DeliveryError(messageOf(error), { final })
+          const code = error.responseCode ? `SMTP ${error.responseCode}` : error.code
+          throw new DeliveryError(messageOf(error), { final, code })
         })
     },
   }

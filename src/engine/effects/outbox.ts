@@ -1,6 +1,7 @@
 import type { App } from '../app.js'
 import type { Sql } from '../database/database.js'
 import { identityHash } from '../event/fingerprint.js'
+import type { Trace } from '../event/trace.js'
 import { publicationName } from './publications.js'
 
 /** An effect on its way into the outbox. */
@@ -14,6 +15,8 @@ export interface Declared {
   /** As JSON. */
   payload: string
   atMicros?: number
+  /** That of the event behind it. */
+  trace?: Trace
   /** For an event that is to be given the next version of its subject: in which epoch. */
   countedIn?: bigint
 }
@@ -59,8 +62,9 @@ export async function queueEffects(
         ${effects.map(({ subject }) => subject)}::text[],
         ${effects.map(({ countedIn }) => countedIn?.toString())}::bigint[],
         ${effects.map((effect) => laneOf(consumerId, effect))}::uuid[],
+        ${effects.map(({ trace }) => trace && JSON.stringify(trace))}::json[],
         ${places}::int[]
-      ) as given (id, name, business_key, key, payload, at_micros, subject, epoch, lane, place)
+      ) as given (id, name, business_key, key, payload, at_micros, subject, epoch, lane, trace, place)
       order by id, place
     ), claimed as (
       insert into evenkeel.business_keys select id from offered order by id on conflict do nothing returning id
@@ -75,8 +79,8 @@ export async function queueEffects(
       select *, last + 1 - row_number() over (partition by name, subject, epoch order by place desc) as version
       from fresh left join counted using (name, subject, epoch)
     ), queued as (
-      insert into evenkeel.effects (consumer_id, id, name, business_key, key, payload, version, lane, since_micros, due_micros)
-      select ${consumerId}::int, id, name, business_key, key, payload, version, lane, due, due
+      insert into evenkeel.effects (consumer_id, id, name, business_key, key, payload, version, lane, trace, since_micros, due_micros)
+      select ${consumerId}::int, id, name, business_key, key, payload, version, lane, trace, due, due
       from versioned, greatest(at_micros, evenkeel.now_micros()) as due
       order by place
     )

@@ -7,6 +7,7 @@ import { LARGEST_VERSION, parseEnvelope, readEnvelope } from '../event/envelope.
 import { identityHash } from '../event/fingerprint.js'
 import { keyOf, unknownType } from '../event/reading.js'
 import type { Stream } from '../event/stream.js'
+import { withTrace } from '../event/trace.js'
 import { acceptEvents } from '../intake/accept.js'
 import type { NewRecord } from '../log/log.js'
 import type { Effect } from './effect.js'
@@ -65,14 +66,14 @@ export function publisher(stream: Stream, append: (record: NewRecord) => Promise
     // Those that are under way together share one append.
     concurrency: 500,
     retry: { attempts: Number.POSITIVE_INFINITY, firstPauseMs: 200, longestPauseMs: 5000 },
-    deliver(event) {
-      const value = Buffer.from(event as string)
-      const envelope = parseEnvelope(value)
+    deliver(event, { trace }) {
+      const json = Buffer.from(event as string)
+      const envelope = parseEnvelope(json)
       return append({
         stream: stream.name,
         key: keyOf(stream, envelope.subject),
         identity: identityHash(envelope),
-        value,
+        value: withTrace(json, envelope.attributes, trace),
       })
     },
   }

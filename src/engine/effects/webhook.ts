@@ -41,7 +41,7 @@ export function webhook(options: WebhookOptions): EffectDefinition<unknown> {
 
   return {
     ...trying,
-    async deliver(payload, { idempotencyKey, signal }) {
+    async deliver(payload, { idempotencyKey, trace, signal }) {
       const body = JSON.stringify(payload)
       const now = new Date()
       const response = await fetch(target, {
@@ -52,6 +52,7 @@ export function webhook(options: WebhookOptions): EffectDefinition<unknown> {
         redirect: 'manual',
         headers: {
           ...own,
+          ...trace,
           'content-type': 'application/json',
           'webhook-id': idempotencyKey,
           'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
@@ -62,6 +63,7 @@ export function webhook(options: WebhookOptions): EffectDefinition<unknown> {
       response.body?.cancel().catch(() => {})
       if (response.ok) return
       throw new DeliveryError(`The receiver answered ${response.status}.`, {
+        code: `HTTP ${response.status}`,
         final: response.status === GONE,
         retryAfterMs: retryAfterMs(response.headers.get('retry-after'), Date.now()),
       })

@@ -4,6 +4,7 @@ import { type CloudEvent, toJson } from './cloud-event.js'
 import { invalidField } from './envelope.js'
 import { limits } from './limits.js'
 import { quote, recordText, utf8Text } from './text.js'
+import { type Trace, traceOf } from './trace.js'
 
 /** A record of a topic, as `decode` gets it. */
 export interface KafkaRecord {
@@ -51,6 +52,14 @@ export function eventOfRecord(record: KafkaRecord, decode: Decode | undefined): 
   if (attributes.length === 0) return value
   if (value && contentType) attributes.push(['datacontenttype', contentType])
   return Buffer.from(fromBinaryMode(attributes, value ? recordText(value) : ''))
+}
+
+/** The trace that an instrumented producer puts in a record's headers. */
+export function traceOfRecord({ headers }: KafkaRecord): Trace | undefined {
+  return traceOf({
+    traceparent: headers.get('traceparent')?.toString(),
+    tracestate: headers.get('tracestate')?.toString(),
+  })
 }
 
 function decoded(record: KafkaRecord, decode: Decode): Buffer | null {

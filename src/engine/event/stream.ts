@@ -9,8 +9,10 @@ import type { Decode } from './kafka-binding.js'
 import { quote } from './text.js'
 import { type Upcaster, upcastersProblem } from './upcasting.js'
 
+export const ORDERINGS = ['version', 'latest', 'arrival'] as const
+
 /** How a key's events are ordered. */
-export type Ordering = 'version' | 'latest' | 'arrival'
+export type Ordering = (typeof ORDERINGS)[number]
 
 /** For each event type, a Standard Schema validator of its `data`. */
 export type EventSchemas = Record<string, StandardSchemaV1>

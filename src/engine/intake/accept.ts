@@ -8,6 +8,7 @@ import { limits } from '../event/limits.js'
 import { identify, requireMetadata, unknownType, validateData } from '../event/reading.js'
 import { publicTypes } from '../event/stream.js'
 import { quote } from '../event/text.js'
+import { type Trace, withTrace } from '../event/trace.js'
 import type { Log, NewRecord } from '../log/log.js'
 import { jsonVersion } from '../ordering/version.js'
 
@@ -23,13 +24,14 @@ interface Intent {
   own?: boolean
   /** Set on each event, over any that it has of the same name. */
   attributes?: Readonly<Record<string, string>>
+  trace?: Trace
 }
 
 /** Checks every event, given as an object or as JSON text. The first invalid one throws, by name. */
 export async function acceptEvents(
   app: App,
   events: Iterable<CloudEvent | string>,
-  { log, own = false, attributes = {} }: Intent,
+  { log, own = false, attributes = {}, trace }: Intent,
 ): Promise<Accepted[]> {
   const added = JSON.stringify(attributes).slice(1, -1)
   const accepted: Accepted[] = []
@@ -79,7 +81,7 @@ export async function acceptEvents(
         data,
         identity,
         fingerprint,
-        value,
+        value: withTrace(value, envelope.attributes, trace),
       })
     } catch (error) {
       throw error instanceof EvenkeelError ? naming(error, index, parsed) : error

@@ -6,6 +6,7 @@ import type { CloudEvent } from '../event/cloud-event.js'
 import type { EventIdentity } from '../event/envelope.js'
 import { identityHash } from '../event/fingerprint.js'
 import { limits } from '../event/limits.js'
+import { type Trace, traceOf } from '../event/trace.js'
 import type { Log, NewRecord, Position } from '../log/log.js'
 import { shareCalls } from '../shared-calls.js'
 import { type Accepted, acceptEvents, type ValidEvent } from './accept.js'
@@ -18,6 +19,8 @@ const MOST_PENDING_BYTES = 8 * limits.requestBytes
 export interface PublishOptions extends WaitOptions {
   /** Extension attributes to set on each event, whatever it says itself, such as who sent it. */
   attributes?: Readonly<Record<string, string>>
+  /** The trace of the request that brought the events. Each that has no `traceparent` of its own is given it. */
+  trace?: Trace
   /** Sees the events once they are all valid. If it throws, none is stored. */
   check?: (events: readonly ValidEvent[]) => unknown
 }
@@ -54,9 +57,13 @@ export class Intake {
 
   async publish(
     events: Iterable<CloudEvent | string>,
-    { attributes, check, ...options }: PublishOptions,
+    { attributes, trace, check, ...options }: PublishOptions,
   ): Promise<EventResult[]> {
-    const accepted = await acceptEvents(this.#app, events, { log: this.#log.kind, attributes })
+    const accepted = await acceptEvents(this.#app, events, {
+      log: this.#log.kind,
+      attributes,
+      trace: trace && traceOf(trace),
+    })
     await check?.(accepted)
     const positions = await this.append(accepted)
     const entries = options.waitMs ? await this.#awaitEntries(accepted, positions, options) : []

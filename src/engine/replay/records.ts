@@ -21,8 +21,6 @@ export interface Stored extends Replay {
   passed: number
   /** Whether it has ever been at the journal's end. */
   whole: boolean
-  /** For tables that were live: the replay that took their place. */
-  replacedBy: number | null
 }
 
 /** What a run has added up so far. */
@@ -49,7 +47,7 @@ export async function readReplays(
            case when keys is null then s.applied + s.refused end::float8 as total, s.journal_position::float8 as "livePosition",
            per_second as "perSecond", case when state = 'running' and attended then seconds_left end as "secondsLeft",
            blocked, queued, other_outcomes::float8 as "otherOutcomes", comparison, error,
-           created_micros::float8 as created, replaced_by as "replacedBy",
+           created_micros::float8 as created, exists (select from evenkeel.replays l where l.id = r.replaced_by and l.state = 'live') as previous,
            promoted_micros::float8 as "promotedAt", promoted_by as by, note
     from evenkeel.replays r
     join evenkeel.consumers c on c.id = consumer_id
@@ -75,7 +73,7 @@ export function readInterrupted(sql: Sql, locked: boolean): Promise<{ id: number
   )
 }
 
-export function toReplay({ id, turn, sourceId, passed, whole, replacedBy, ...replay }: Stored): Replay {
+export function toReplay({ id, turn, sourceId, passed, whole, ...replay }: Stored): Replay {
   return replay
 }
 

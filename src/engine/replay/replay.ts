@@ -82,6 +82,8 @@ export interface Replay {
   mixed: boolean
   /** Why it failed, or what a running one is waiting for. */
   error: string | null
+  /** Its tables were live before those that are now, so a rollback promotes it. */
+  previous: boolean
   createdAt: string
   promoted: Signed | null
 }

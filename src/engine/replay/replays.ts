@@ -63,7 +63,7 @@ export class Replays {
     const { id, name } = findConsumer(this.#parts.consumers, consumer)
     const all = await this.#read((sql) => readReplays(sql, [id]))
     const live = all.find(({ state }) => state === 'live')
-    const previous = all.find(({ replacedBy }) => replacedBy === live?.id)
+    const previous = all.find((replay) => replay.previous)
     if (previous) return this.decide('promote', { ...steering, consumer, name: previous.name })
     const why = live ? 'The tables that were live before have been dropped' : 'No replay has been promoted'
     throw new EvenkeelError('wrong-action', `${why}, so consumer ${name} has nothing to roll back to.`)

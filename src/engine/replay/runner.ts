@@ -6,6 +6,7 @@ import { sqlStateOf } from '../database/outage.js'
 import { isFatal, isPassing, type Store } from '../database/store.js'
 import { holdLease, type Lease } from '../log/lease.js'
 import type { Logger } from '../logger.js'
+import { outlineOf } from '../logger.js'
 import { describeError } from '../parking/queue.js'
 import { pauseMs } from '../parking/retry-policy.js'
 import { keepGoing, type Round } from '../worker/loop.js'
@@ -150,7 +151,7 @@ export class Runner {
       ? "It waits for a long query or transaction on the consumer's tables or views to end."
       : describeError(cause)
     await this.#store.transaction((sql) => noteError(sql, replay, error, failed))
-    const fields = { consumer: replay.consumer, replay: replay.name, error }
+    const fields = { consumer: replay.consumer, replay: replay.name, error: outlineOf(cause) }
     this.#setting.logger.warn(
       fields,
       failed ? 'A replay has failed' : 'A replay is held up, and will try again',

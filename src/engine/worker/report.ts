@@ -1,6 +1,6 @@
 import type { BatchReport } from '../consumer/batch.js'
 import type { Registered } from '../consumer/registration.js'
-import { describeError } from '../parking/queue.js'
+import { outlineOf } from '../logger.js'
 import type { Surroundings } from './loop.js'
 
 /** One bad release can fail every key of a batch. */
@@ -17,17 +17,17 @@ export function reportBatch(
   if (queues.some(({ dueMicros }) => dueMicros !== null)) store.hints.send(`due:${name}`)
 
   const failed = queues.filter(({ head }) => head !== null && trial.failures.has(head))
-  for (const { stream, key, head, attempts, error } of failed.slice(0, LOGGED_FAILURES)) {
-    const { stack } = Object(trial.failures.get(head as string)) as Error
+  for (const { stream, key, head, attempts } of failed.slice(0, LOGGED_FAILURES)) {
+    const error = outlineOf(trial.failures.get(head as string))
     logger.warn(
-      { consumer: name, stream, key, attempts, error, stack, failedInBatch: failed.length },
+      { consumer: name, stream, key, attempts, error, failedInBatch: failed.length },
       'An event failed, and its key is parked',
     )
   }
   if (trial.undecided) {
     const { events, error } = trial.undecided
     logger.warn(
-      { consumer: name, events, error: describeError(error) },
+      { consumer: name, events, error: outlineOf(error) },
       'A batch failed as a whole, and is retried in parts',
     )
   }

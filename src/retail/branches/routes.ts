@@ -13,6 +13,8 @@ const branchView = z.object({
   lastWrongClockAt: time.describe('The same for an event dated over 60 s ahead.'),
 })
 
+export type BranchView = z.infer<typeof branchView>
+
 type Row = { branch: string } & Record<'heard' | 'late' | 'ahead', number | null>
 
 export const branchRoutes: Routes = (api, engine) => {
@@ -22,11 +24,17 @@ export const branchRoutes: Routes = (api, engine) => {
       config: FOR_BRANCHES,
       schema: {
         summary: 'When each branch was last heard from',
-        querystring: z.strictObject({ branch: optional(code), ...pageQuery(code) }),
+        querystring: z.strictObject({
+          branch: optional(code),
+          silentHours: optional(z.coerce.number().positive().max(87_600)).describe(
+            'Only those that have not been heard from for this long.',
+          ),
+          ...pageQuery(code),
+        }),
         response: { 200: pageOf(branchView) },
       },
     },
-    async ({ caller, query: { after = '', limit, ...query } }) => {
+    async ({ caller, query: { after = '', limit, silentHours, ...query } }) => {
       const branch = branchFor(caller, query.branch)
       const rows = await engine.read(
         stockConsumer,
@@ -35,7 +43,9 @@ export const branchRoutes: Routes = (api, engine) => {
                  to_micros(max(at) filter (where kind = 'late')) as late,
                  to_micros(max(at) filter (where kind = 'wrong-clock')) as ahead
           from signals where branch > ${after} and (${branch}::text is null or branch = ${branch})
-          group by branch order by branch limit ${limit + 1}`,
+          group by branch
+          having ${silentHours}::float8 is null or max(at) filter (where kind = 'heard') < now() - ${silentHours} * interval '1 hour'
+          order by branch limit ${limit + 1}`,
       )
       const shown = (micros: number | null) => (micros === null ? null : formatTime(micros))
       const branches = rows.map(({ branch, heard, late, ahead }) => ({

@@ -1,11 +1,38 @@
 import { quote, storableText } from 'evenkeel'
-import { Problem, type Routes } from 'evenkeel/server'
+import { optional, Problem, pageOf, pageQuery, type Routes, toPage } from 'evenkeel/server'
 import { z } from 'zod'
-import { FOR_BRANCHES } from '../branches/confinement.js'
+import { branchFor, FOR_BRANCHES } from '../branches/confinement.js'
+import { code } from '../code.js'
+import { storedMicros } from '../instant.js'
+import { freeText } from '../text.js'
 import { orderView, readOrder } from './book.js'
 import { ordersConsumer } from './consumer.js'
+import { listOrders, orderItem } from './listing.js'
 
 export const orderRoutes: Routes = (api, engine) => {
+  api.get(
+    '/orders',
+    {
+      config: FOR_BRANCHES,
+      schema: {
+        summary: 'Orders, newest first',
+        querystring: z.strictObject({
+          id: optional(freeText),
+          branch: optional(code),
+          status: optional(orderItem.shape.status),
+          stock: optional(orderItem.shape.stock),
+          ...pageQuery(z.tuple([storedMicros, freeText])),
+        }),
+        response: { 200: pageOf(orderItem) },
+      },
+    },
+    async ({ caller, query }) => {
+      const wanted = { ...query, branch: branchFor(caller, query.branch), limit: query.limit + 1 }
+      const orders = await engine.read(ordersConsumer, (sql) => listOrders(sql, wanted))
+      return toPage(orders, query.limit, ({ place }) => place)
+    },
+  )
+
   api.get(
     '/orders/:id',
     {

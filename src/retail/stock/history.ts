@@ -49,18 +49,25 @@ interface Row extends Pick<Entry, 'kind' | 'datedAt' | 'phase' | 'number'> {
   ingested: number
 }
 
+export interface HistoryQuery {
+  sku?: string
+  branch?: string
+  /** Turns each level's order round. */
+  newest?: boolean
+  after?: Place
+  limit: number
+}
+
 /** Movements, counts and voids, level by level, in business order. */
 export async function readHistory(
   sql: Sql,
-  {
-    sku,
-    branch,
-    after = ['', '', 0, 0, 0],
-    limit,
-  }: { sku?: string; branch?: string; after?: Place; limit: number },
+  { sku, branch, newest, after = ['', '', 0, 0, 0], limit }: HistoryQuery,
 ): Promise<(HistoryItem & { place: Place })[]> {
-  const [afterSku, afterBranch, afterMicros, afterPhase, afterNumber] = after
-  const rows = await sql<Row>`
+  const [beyond, start, direction] = newest ? ['<', 'infinity', 'desc'] : ['>', '-infinity', 'asc']
+  const inOrder = `dated_at ${direction}, phase ${direction}, number ${direction}`
+  const rest = `where sku = s and branch = b and (dated_at, phase, number) ${beyond} (since, $6, $7) order by ${inOrder} limit $8`
+  const rows = await sql.query<Row>(
+    `
     select sku, branch, kind, trim_scale(quantity)::text as quantity, reason, flag, source, event_id as id,
            import_id as "importId", to_micros(dated_at) as "datedAt", to_micros(ingested_at) as ingested,
            phase, number::float8,
@@ -76,25 +83,21 @@ export async function readHistory(
       select e.*
       from (
         select sku as s, branch as b,
-               case when (sku, branch) = (${afterSku}, ${afterBranch}) then from_micros(${afterMicros}) else '-infinity' end as since
+               case when (sku, branch) = ($3, $4) then from_micros($5) else '${start}' end as since
         from levels
-        where (${sku}::text is null or sku = ${sku}) and (${branch}::text is null or branch = ${branch})
-          and sku >= ${afterSku} and (sku, branch) >= (${afterSku}, ${afterBranch}) and entry_count > 0
-        order by sku, branch limit ${limit + 1}
+        where ($1::text is null or sku = $1) and ($2::text is null or branch = $2)
+          and sku >= $3 and (sku, branch) >= ($3, $4) and entry_count > 0
+        order by sku, branch limit $8 + 1
       ) l, lateral (
         select * from (
-          (select *, null as other_source, null as other_id from entries
-           where sku = s and branch = b and (dated_at, phase, number) > (since, ${afterPhase}, ${afterNumber})
-           order by dated_at, phase, number limit ${limit})
-          union all
-          (select * from voided
-           where sku = s and branch = b and (dated_at, phase, number) > (since, ${afterPhase}, ${afterNumber})
-           order by dated_at, phase, number limit ${limit})
+          (select *, null as other_source, null as other_id from entries ${rest}) union all (select * from voided ${rest})
         ) every
       ) e
-      order by s, b, dated_at, phase, number limit ${limit}
+      order by s, b, ${inOrder} limit $8
     ) page
-    order by sku, branch, dated_at, phase, page.number`
+    order by sku, branch, ${inOrder}`,
+    [sku, branch, ...after, limit],
+  )
 
   return rows.map((row) => ({
     sku: row.sku,

@@ -14,7 +14,11 @@ export const stockLevel = z.object({
 
 export type StockLevel = z.infer<typeof stockLevel>
 
-type Row = Omit<StockLevel, 'available'>
+export type LevelRow = Omit<StockLevel, 'available'>
+
+/** A level whose entries were all voided is as one that never was. */
+export const IS_LISTED =
+  '(voided_count = 0 or voided_count < entry_count or reserved <> 0 or in_transit <> 0)'
 
 export interface LevelQuery {
   sku?: string
@@ -40,8 +44,8 @@ export async function readLevels(sql: Sql, query: LevelQuery): Promise<StockLeve
     limit,
   } = query
   // Statements are planned with their values, so a filter that is not used costs nothing.
-  const rows = await sql<Row>`
-    select sku, branch,
+  const rows = await sql.query<LevelRow>(
+    `select sku, branch,
            (case when at is null then on_hand else on_hand_before(sku, branch, at, entry_count + 1) end)::text as "onHand",
            (case when at is null then reserved else (
              select coalesce(sum(quantity), 0) from holds h
@@ -50,18 +54,18 @@ export async function readLevels(sql: Sql, query: LevelQuery): Promise<StockLeve
            (case when at is null then in_transit else (
              select coalesce(sum(delta), 0) from transit t where t.sku = l.sku and t.branch = l.branch and dated_at <= at
            ) end)::text as "inTransit"
-    from levels l, (select from_micros(${asOf}) as at) given
-    where (${sku}::text is null or sku = ${sku}) and (${branch}::text is null or branch = ${branch})
-      and (not ${negative} or negative)
-      and (${emptied} or voided_count = 0 or voided_count < entry_count or reserved <> 0 or in_transit <> 0)
-      and sku >= ${afterSku} and (sku, branch) > (${afterSku}, ${afterBranch})
-    order by sku, branch limit ${limit}`
+    from levels l, (select from_micros($1) as at) given
+    where ($2::text is null or sku = $2) and ($3::text is null or branch = $3)
+      and (not $4 or negative) and ($5 or ${IS_LISTED}) and sku >= $6 and (sku, branch) > ($6, $7)
+    order by sku, branch limit $8`,
+    [asOf, sku, branch, negative, emptied, afterSku, afterBranch, limit],
+  )
   return rows.map(toLevel)
 }
 
 /** The level of each `levelId` as it is now, or undefined where there is none. */
 export async function readLevelsById(sql: Sql, ids: readonly string[]): Promise<(StockLevel | undefined)[]> {
-  const rows = await sql<Row>`
+  const rows = await sql<LevelRow>`
     select sku, branch, on_hand::text as "onHand", reserved::text, in_transit::text as "inTransit"
     from unnest(${[...new Set(ids)]}::text[]) as id,
     lateral (select * from levels where sku = split_part(id, e'\\n', 1) and branch = split_part(id, e'\\n', 2) offset 0) level`
@@ -69,7 +73,7 @@ export async function readLevelsById(sql: Sql, ids: readonly string[]): Promise<
   return ids.map((id) => found.get(id))
 }
 
-function toLevel({ sku, branch, ...row }: Row): StockLevel {
+export function toLevel({ sku, branch, ...row }: LevelRow): StockLevel {
   const onHand = fromDecimal(row.onHand)
   const reserved = fromDecimal(row.reserved)
   return {

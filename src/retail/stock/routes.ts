@@ -5,8 +5,10 @@ import { code } from '../code.js'
 import { type Day, endOf, zone } from '../days.js'
 import { instantOrDay } from '../instant.js'
 import { stockConsumer } from './consumer.js'
+import { course, readCourse } from './course.js'
 import { historyItem, historyPlace, readHistory } from './history.js'
 import { readLevels, stockLevel } from './levels.js'
+import { foundLevel, searchLevels } from './search.js'
 
 // Queries are strict: passing over a misspelt `asof` would answer with today's level.
 
@@ -42,6 +44,43 @@ export const stockRoutes: Routes = (api, engine) => {
   )
 
   api.get(
+    '/stock/search',
+    {
+      config: FOR_BRANCHES,
+      schema: {
+        summary: 'Stock levels with their products, by SKU and then branch',
+        querystring: z.strictObject({
+          text: optional(code).describe("The start of a SKU, words of a product's name, or a branch."),
+          sku: optional(code),
+          branch: optional(code),
+          only: optional(z.enum(['negative', 'low'])),
+          ...pageQuery(z.tuple([code, code])),
+        }),
+        response: { 200: pageOf(foundLevel) },
+      },
+    },
+    async ({ caller, query }) => {
+      const wanted = { ...query, branch: branchFor(caller, query.branch), limit: query.limit + 1 }
+      const levels = await engine.read(stockConsumer, (sql) => searchLevels(sql, wanted))
+      return toPage(levels, query.limit, ({ sku, branch }) => [sku, branch])
+    },
+  )
+
+  api.get(
+    '/stock/course',
+    {
+      config: FOR_BRANCHES,
+      schema: {
+        summary: "What was on hand after each of a level's latest 2,000 entries",
+        querystring: z.strictObject({ sku: code, branch: code }),
+        response: { 200: course },
+      },
+    },
+    ({ caller, query: { sku, branch } }) =>
+      engine.read(stockConsumer, (sql) => readCourse(sql, sku, branchFor(caller, branch) as string)),
+  )
+
+  api.get(
     '/movements',
     {
       config: FOR_BRANCHES,
@@ -50,6 +89,7 @@ export const stockRoutes: Routes = (api, engine) => {
         querystring: z.strictObject({
           sku: optional(code),
           branch: optional(code),
+          newest: optional(z.stringbool()).describe("`true` lists each level's newest first."),
           ...pageQuery(historyPlace),
         }),
         response: { 200: pageOf(historyItem) },

@@ -2,6 +2,7 @@ import { z } from 'zod'
 import type { Engine } from '../../engine/engine.js'
 import { eventsOfMessage } from '../../engine/event/binding.js'
 import { quote } from '../../engine/event/text.js'
+import { traceOf } from '../../engine/event/trace.js'
 import { EVENT_STATUSES } from '../../engine/intake/result.js'
 import { type Access, confinement, forbidden } from '../access.js'
 import type { Api } from '../api.js'
@@ -63,6 +64,7 @@ export function eventRoutes(
       return waits.during(request, reply, async (wait) => {
         const results = await engine.publish(events, {
           ...wait,
+          trace: traceOf(request.raw.headers as Record<string, unknown>),
           ...confinement(engine, access, request.caller),
         })
         reply.code(wait.waitMs && results.every(({ status }) => status !== 'queued') ? 200 : 202)

@@ -9,7 +9,7 @@ const version = z.union([z.number(), z.string()]).describe('A number, or past 2^
 const range = z.object({ epoch: version, from: version, to: version })
 const queue = { consumer: z.string(), key: z.string(), stream: z.string() }
 
-const waitingEvent = z.object({
+export const waitingEvent = z.object({
   source: z.string(),
   id: z.string(),
   type: z.string(),

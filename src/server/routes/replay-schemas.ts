@@ -40,6 +40,7 @@ export const replay = z.object({
     .nullable(),
   mixed: z.boolean().describe('Processes that may have different code have run it.'),
   error: z.string().nullable(),
+  previous: z.boolean().describe('A rollback promotes it.'),
   createdAt: z.string(),
   promoted: signature.nullable(),
 })

@@ -1,11 +1,13 @@
 import { z } from 'zod'
+import { SET_ASIDE_KINDS } from '../../engine/consumer/set-aside.js'
 import type { Engine } from '../../engine/engine.js'
 import type { Api } from '../api.js'
-import { pageOf, pageQuery, toPage } from '../paging.js'
+import { optional, pageOf, pageQuery, toPage } from '../paging.js'
 
 const bytes = z.union([z.string(), z.object({ base64: z.string() })]).nullable()
 
-const record = z.object({
+export const setAsideRecord = z.object({
+  kind: z.enum(SET_ASIDE_KINDS),
   consumer: z.string(),
   stream: z.string(),
   key: z.string().nullable(),
@@ -45,12 +47,15 @@ export function setAsideRoutes(api: Api, engine: Engine): void {
       {
         schema: {
           summary: `${summary}, oldest first`,
-          querystring: z.strictObject(pageQuery(z.int())),
-          response: { 200: pageOf(record) },
+          querystring: z.strictObject({
+            newest: optional(z.stringbool()).describe('`true` starts from the newest.'),
+            ...pageQuery(z.int()),
+          }),
+          response: { 200: pageOf(setAsideRecord) },
         },
       },
-      async ({ query: { after, limit } }) =>
-        toPage(await engine.setAside(kind, { after, limit: limit + 1 }), limit, ({ number }) => number),
+      async ({ query: { limit, ...page } }) =>
+        toPage(await engine.setAside(kind, { ...page, limit: limit + 1 }), limit, ({ number }) => number),
     )
   }
 }

@@ -2,10 +2,13 @@ import { z } from 'zod'
 import { MODES } from '../../engine/consumer/consumer.js'
 import { FINDINGS } from '../../engine/consumer/findings.js'
 import type { Engine } from '../../engine/engine.js'
+import { ORDERINGS } from '../../engine/event/stream.js'
 import type { Api } from '../api.js'
 import type { Waits } from '../waits.js'
 
 const count = z.number()
+
+const byReason = z.object({ gap: count, reset: count, failed: count, throttled: count })
 
 const counts = {
   applied: count,
@@ -52,10 +55,12 @@ const status = z.object({
     z.object({
       name: z.string(),
       mode: z.enum(MODES),
+      streams: z.array(z.object({ name: z.string(), ordering: z.enum(ORDERINGS) })),
       lag: count,
       workers: count,
       ...counts,
-      parked: z.object({ gap: count, reset: count, failed: count, throttled: count }),
+      parked: byReason,
+      parkedSeconds: byReason.describe('How long the oldest key has been parked, or 0.'),
       findings: z.array(z.object({ stream: z.string(), kind: z.enum(FINDINGS), count, example: z.string() })),
     }),
   ),

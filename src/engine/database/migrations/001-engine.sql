@@ -67,7 +67,10 @@ create table evenkeel.consumers (
   discarded         bigint not null default 0,
   dead_letters      bigint not null default 0,
   filtered          bigint not null default 0,
-  anonymous         bigint not null default 0   -- admitted without an entry in the inbox
+  anonymous         bigint not null default 0,  -- admitted without an entry in the inbox
+  gaps              bigint not null default 0,
+  to_ingested       float8[],                   -- these two are delays, as signals/delays.ts tallies them
+  to_processed      float8[]
 ) with (fillfactor = 20);
 
 create table evenkeel.positions (
@@ -190,7 +193,8 @@ create table evenkeel.set_aside (
   origin           json  -- a dead letter's place, key and headers on Kafka
 );
 create unique index conflict_kept_once on evenkeel.set_aside (identity, consumer_id, fingerprint) where kind = 'conflict';
-create index on evenkeel.set_aside (identity) where kind = 'dead-letter';
+create index on evenkeel.set_aside (identity, kind);
+create index on evenkeel.set_aside (key, number);
 create index on evenkeel.set_aside (kind, number);
 create index on evenkeel.set_aside (consumer_id, kind, at_micros);
 create index on evenkeel.set_aside (consumer_id, alert_micros) where alert_micros is not null;
@@ -294,6 +298,7 @@ create table evenkeel.effects (
   key               text collate "C",
   business_key      text not null,
   payload           text not null,
+  trace             json,              -- that of the event behind it
   error             text,
   cancelled_by      text,
   note              text,

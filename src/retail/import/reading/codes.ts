@@ -2,8 +2,8 @@
 
 import { quote } from 'evenkeel'
 import { normalizeCode } from '../../code.js'
+import { simplify } from '../../text.js'
 import { plainText, readText } from './cells.js'
-import { simplify } from './column-names.js'
 import { type Cell, SPREADSHEET_ERROR } from './table.js'
 
 // Taken as written, each of these would be a product or a branch of its own.

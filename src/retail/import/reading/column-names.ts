@@ -1,6 +1,7 @@
 // The usual names of each column, in English, Persian and Vietnamese. They match as `simplify` leaves them.
 // A name in an earlier group wins over one in a later group. Two in the same group are ambiguous.
 
+import { simplify } from '../../text.js'
 import type { ImportKind } from '../options.js'
 
 export const STOCK_ROLES = [
@@ -145,15 +146,4 @@ export function namesOf(role: Role, kind: ImportKind, headings: readonly string[
   if (role !== 'quantity') return NAMES[role]
   const onlyLevels = kind === 'counts' && headings.every((name) => KNOWN_NAMES.has(name))
   return onlyLevels ? [LEVEL_NAMES] : QUANTITY_NAMES[kind]
-}
-
-/** Only letters, digits and the signs that make Sold £ no quantity, without case or accents. Persian typed on an Arabic keyboard has other forms of two letters. */
-export function simplify(name: string): string {
-  return name
-    .normalize('NFKD')
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}\p{Sc}%]|\u0640/gu, '')
-    .replace(/đ/g, 'd')
-    .replace(/[يى]/g, 'ی')
-    .replace(/ك/g, 'ک')
 }

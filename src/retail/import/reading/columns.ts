@@ -1,6 +1,7 @@
 import { quote } from 'evenkeel'
+import { simplify } from '../../text.js'
 import { ImportError, type ImportKind, type ImportOptions } from '../options.js'
-import { namesOf, PRODUCT_ROLES, type Role, STOCK_ROLES, simplify } from './column-names.js'
+import { namesOf, PRODUCT_ROLES, type Role, STOCK_ROLES } from './column-names.js'
 
 /** The score of a row that names all that a file needs. */
 export const WHOLE_HEADER = 100

@@ -2,8 +2,8 @@
 
 import { quote } from 'evenkeel'
 import { Temporal } from 'temporal-polyfill/full'
+import { simplify } from '../../text.js'
 import type { DateOrder } from '../options.js'
-import { simplify } from './column-names.js'
 
 const NUMBERS = /^(\d{1,4}) ?[-/. ] ?(\d\d?) ?[-/. ] ?(\d{1,4})\.?$|^(\d{4})(\d\d)(\d\d)$/
 const WEEKDAY = /^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|\S* ?شنبه|جمعه|thứ \S+|chủ nhật)[,،]? /i

@@ -24,3 +24,4 @@ create table history (
   reason       text,
   primary key (order_id, step)
 );
+create index on history (occurred_at, order_id) where step = 1;
