@@ -11,7 +11,7 @@ import { Card, Empty, Facts, Loaded, Page } from '../../parts/layout'
 import { Badge, Code, Time } from '../../parts/text'
 import { SetAsideCard } from '../parked/set-aside'
 import { isUnknown, type KeyStory } from './key'
-import { EventName, KeyLink } from './links'
+import { KeyLink } from './links'
 import { Outcome, SightingDetails, Version } from './sighting'
 
 export function FindPage(): ReactNode {
@@ -86,7 +86,7 @@ function KeyFound({ consumer, wanted }: { consumer: string; wanted: string }): R
                   ) : (
                     <Badge of="live">not parked</Badge>
                   ),
-                  'Latest event': latest && <EventName of={latest} />,
+                  'Latest event': latest && <Code>{latest.type}</Code>,
                   Processed: latest && <Time of={latest.processedAt} ago />,
                 }}
               />

@@ -61,7 +61,7 @@ export function OptionFields({ problem = '' }: { problem?: string }): ReactNode 
       <Field
         key={name}
         name={name}
-        hint={flagOf(name)}
+        hint={<code>{flagOf(name)}</code>}
         className={flags.includes(flagOf(name)) ? 'named' : ''}
         {...option}
       />

@@ -11,7 +11,12 @@ const LEGS = [
   ['occurred', 'Occurred to ingested'],
 ] as const
 
-export function Charts({ points }: { points: TrendPoint[] }): ReactNode {
+const FEWEST_POINTS = 30
+
+export function Charts({ points: all }: { points: TrendPoint[] }): ReactNode {
+  // A server that has just started would have its whole story in the charts' last few pixels.
+  const first = all.findIndex(({ lag }) => lag !== null)
+  const points = all.slice(Math.max(0, Math.min(first, all.length - FEWEST_POINTS)))
   const leg = usePlace().filters.delay === 'occurred' ? 'toIngested' : 'toProcessed'
   const timesMs = points.map(({ at }) => at)
   const line = (label: string, name: keyof TrendPoint, colour: Series['colour'], shape?: 'area'): Series => ({

@@ -117,7 +117,7 @@ function promote({ consumer, name, previous, differences, comparison, effectsBlo
     ),
     loss:
       (previous || differences !== 0 || Boolean(comparison?.notes.length)) &&
-      `${compared}Whatever only the live tables hold, changes made by hand too, will no longer be read.`,
+      `${compared} Whatever only the live tables hold, changes made by hand too, will no longer be read.`,
     signed: true,
     async run({ by, note }) {
       const { state, error } = await post<Replay>(
