@@ -25,7 +25,7 @@ const PAGES: Record<string, [address: string, shows: string]> = {
   Decisions: ['decisions', 'Skipped version 1'],
   Replays: ['replays', 'check'],
   'A replay': ['replay?consumer=orders&name=check', 'No row differs'],
-  Effects: ['effects', 'order.created'],
+  Effects: ['effects', 'The receiver is gone'],
   'Effects, a state that none has': ['effects?state=cancelled', 'No effect matches'],
   Levels: ['stock', 'On hand'],
   'Levels by name': ['stock?text=rice', 'Basmati'],
@@ -42,28 +42,40 @@ const PAGES: Record<string, [address: string, shows: string]> = {
   Imports: ['imports', 'Nothing has been imported'],
 }
 
-/** From the click until the frame in which nothing is loading. The page loads anew first, so no answer is at hand. */
+/** Runs in the page: waits for the frame in which it shows the text, and has no request under way. */
+const SHOWN = `
+  let pending = 0
+  const send = fetch
+  fetch = (...request) => (pending++, send(...request).finally(() => pending--))
+  async function shown(text) {
+    const deadline = performance.now() + 20000
+    for (let main; ; ) {
+      await new Promise(requestAnimationFrame)
+      main = document.querySelector('main')
+      if (main?.querySelector('.failure') || performance.now() > deadline) throw new Error(main?.innerText)
+      if (pending === 0 && main?.textContent.includes(text) && !main.querySelector('.loading')) break
+    }
+    await new Promise((painted) => setTimeout(painted))
+    return performance.now()
+  }`
+
+/** From the click. The console is loaded anew first, so that it has no answer at hand. */
 async function timeToShow(page: Page, url: string, [address, shows]: [string, string]): Promise<number> {
   await page.goto(`${url}/#/nowhere`)
   await page.reload()
-  await page.getByRole('heading', { name: 'No such page' }).waitFor()
-  // The overview is the status, which the menu has asked for already. So that it is not let off, it waits for one more.
-  const alsoWaited =
-    address === ''
-      ? "fetch('v1/status', { headers: { authorization: 'Bearer ' + localStorage['evenkeel.token'] } })"
-      : '0'
-  return page.evaluate(`(async () => {
+  await page.evaluate("shown('No such page')")
+  return page.evaluate(`{
     const started = performance.now()
     location.hash = ${JSON.stringify(`/${address}`)}
-    await ${alsoWaited}
-    const main = document.querySelector('main')
-    do {
-      await new Promise(requestAnimationFrame)
-      if (main.querySelector('.failure') || performance.now() - started > 20000) throw new Error(main.innerText)
-    } while (main.querySelector('.loading') || !main.textContent.includes(${JSON.stringify(shows)}))
-    await new Promise((painted) => setTimeout(painted))
-    return performance.now() - started
-  })()`)
+    shown(${JSON.stringify(shows)}).then((ended) => ended - started)
+  }`)
+}
+
+/** From the start of the navigation, with the console's files in the browser's cache. */
+async function timeToLoad(page: Page, url: string): Promise<number> {
+  await page.goto('about:blank')
+  await page.goto(url, { waitUntil: 'commit' })
+  return page.evaluate("shown('Hottest keys')")
 }
 
 await onPostgres(async (serverUrl) => {
@@ -86,18 +98,22 @@ await onPostgres(async (serverUrl) => {
       if (link.includes('#sign-in=')) break
     }
     const page = await browser.newPage()
+    await page.addInitScript(`${SHOWN}\nwindow.shown = shown`)
     await page.goto(link)
     await page.getByRole('heading', { name: 'Overview' }).waitFor()
 
     console.log(`Milliseconds until a page shows its data: the median of ${rounds}, and the slowest`)
-    for (const [name, wanted] of Object.entries(PAGES)) {
+    const { origin } = new URL(link)
+    async function report(name: string, measure: () => Promise<number>): Promise<void> {
       const times: number[] = []
-      for (let round = 0; round < rounds; round++)
-        times.push(await timeToShow(page, new URL(link).origin, wanted))
+      for (let round = 0; round < rounds; round++) times.push(await measure())
       console.log(
         `${name.padEnd(38)}${whole(median(times)).padStart(6)}${whole(Math.max(...times)).padStart(6)}`,
       )
     }
+    for (const [name, wanted] of Object.entries(PAGES))
+      await report(name, () => timeToShow(page, origin, wanted))
+    await report('Loading the console, to the overview', () => timeToLoad(page, origin))
   } finally {
     await browser.close()
     server.kill()

@@ -42,7 +42,7 @@ export function outlineOf(error: unknown, causes = 3): ErrorOutline {
   return {
     type: error.constructor.name,
     code: typeof code === 'string' && /^[\w -]{1,40}$/.test(code) ? code : undefined,
-    stack: lines.filter((line) => line.startsWith('    at ')).join('\n') || undefined,
+    stack: lines.filter((line) => /^ {4}at .*:\d+:\d+\)?$/.test(line)).join('\n') || undefined,
     cause: cause !== undefined && causes > 0 ? outlineOf(cause, causes - 1) : undefined,
   }
 }

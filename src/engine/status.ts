@@ -65,16 +65,10 @@ export async function readStatus(
   app: App,
   consumers: readonly Registered[],
 ): Promise<Status> {
-  // In the order in which an event passes them, and then what it publishes, so that lag is never understated.
-  const positions = await store.transaction((sql) => readPositions(sql, consumers))
-  const states = []
-  for (const registered of consumers) states.push(await readState(store, registered))
-  const outbox = await store.transaction(async (sql) => ({
-    publishing: await readPublishing(sql, app, consumers),
-    counts: await countEffects(sql),
-    alerts: await effectAlerts(sql),
-  }))
-  const ends = await log.ends()
+  const [{ positions, states, publishing, ends }, outbox] = await Promise.all([
+    readFlow(store, log, app, consumers),
+    store.transaction(async (sql) => ({ counts: await countEffects(sql), alerts: await effectAlerts(sql) })),
+  ])
 
   const statuses = states.map(({ registered, status }) => ({
     ...status,
@@ -83,7 +77,7 @@ export async function readStatus(
   return {
     store: store.kind,
     log: log.kind,
-    lag: statuses.reduce((sum, { lag }) => sum + lag, outbox.publishing.waiting),
+    lag: statuses.reduce((sum, { lag }) => sum + lag, publishing.waiting),
     parked: statuses.flatMap(({ parked }) => Object.values(parked)).reduce((sum, count) => sum + count, 0),
     alerts: [...states.flatMap(({ alerts }) => alerts), ...outbox.alerts],
     hotKeys: states
@@ -99,6 +93,15 @@ interface State extends Pick<Status, 'alerts' | 'hotKeys'> {
   registered: Registered
   /** Its lag is as yet only what is throttled. */
   status: ConsumerStatus
+}
+
+/** In the order in which an event passes them, and then what it publishes, so that lag is never understated. */
+async function readFlow(store: Store, log: Log, app: App, consumers: readonly Registered[]) {
+  const positions = await store.transaction((sql) => readPositions(sql, consumers))
+  const states: State[] = []
+  for (const registered of consumers) states.push(await readState(store, registered))
+  const publishing = await store.transaction((sql) => readPublishing(sql, app, consumers))
+  return { positions, states, publishing, ends: await log.ends() }
 }
 
 async function readState(store: Store, registered: Registered): Promise<State> {

@@ -57,7 +57,7 @@ describeStores('A key', (newStore) => {
       return open.sort()
     }
     const own =
-      'branches caught-up changes daily-totals events/outcome imports imports/entries movements orders/{id} products/{sku} reservations stock transfers variances'
+      'branches caught-up changes daily-totals events/outcome imports imports/entries movements orders orders/{id} products/{sku} reservations stock stock/course stock/search transfers variances'
     const posts = ['events', 'imports/check-levels', 'imports/check-overlap', 'imports/check-rows']
     expect(await openTo(keys.A)).toEqual([
       ...own.split(' ').map((path) => `GET /${path}`),

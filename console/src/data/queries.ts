@@ -27,6 +27,7 @@ export function usePage<Item, Body = Page<Item>>(path: string, query: Query = {}
   return useApi<Body>(path, { limit: PAGE_SIZE, after: usePlace().filters.after, ...query })
 }
 
-export function useStatus(): Asked<Status> {
-  return useApi<Status>('status', {}, 3000)
+/** It counts every parked key and waiting effect, so only the overview asks often. */
+export function useStatus(everyMs = 10_000): Asked<Status> {
+  return useApi<Status>('status', {}, everyMs)
 }

@@ -6,12 +6,13 @@ export function searchText(sku: string, name: string): string {
   return `${fold(sku)} ${fold(name)}`
 }
 
-/** Each must be in a product's search text, as a pattern of `like`. */
-export function searchTerms(text: string): string[] {
-  return text
+/** For `like`. A product's search text must match them all. */
+export function searchPatterns(text: string): string[] {
+  const terms = text
     .split(/\s+/)
-    .map((word) => fold(word).replaceAll('%', '\\%'))
+    .map(fold)
     .filter((term) => term !== '')
+  return terms.map((term) => `%${term.replaceAll('%', '\\%')}%`)
 }
 
 function fold(text: string): string {

@@ -1,7 +1,7 @@
 import type { Sql } from 'evenkeel'
 import { z } from 'zod'
-import { searchTerms } from '../products/search.js'
-import { IS_LISTED, type LevelRow, stockLevel, toLevel } from './levels.js'
+import { searchPatterns } from '../products/search.js'
+import { IS_LISTED, type LevelRow, type StockLevel, stockLevel, toLevel } from './levels.js'
 
 export const foundLevel = stockLevel.extend({
   name: z.string().nullable(),
@@ -22,53 +22,46 @@ export interface LevelSearch {
   limit: number
 }
 
-/** Reads the products by their lasting name, since they are another consumer's. */
+/** Where low levels are common, the first so many fill a page. */
+const TRIED_FIRST = 5000
+
+// $1 and $2 are the SKU and the branch, $3 and $4 the place, $5 the limit, and $6 and $7 the text and its terms.
+const CHOSEN = `($1::text is null or sku = $1) and ($2::text is null or branch = $2)
+  and sku >= $3 and (sku, branch) > ($3, $4) and ${IS_LISTED}`
+const FIRST = 'order by sku, branch limit $5'
+/** By their lasting name, since they are another consumer's. */
+const PRODUCTS = 'evenkeel_products.products'
+const NAMED = `select sku from ${PRODUCTS} where sku >= $3 and $7::text[] <> '{}' and search like all($7)`
+
 export async function searchLevels(sql: Sql, search: LevelSearch): Promise<FoundLevel[]> {
   const { text, sku, branch, only, after = ['', ''], limit } = search
-  const values = [sku, branch, ...after, limit]
-  const filters = [
-    '($1::text is null or sku = $1) and ($2::text is null or branch = $2) and sku >= $3 and (sku, branch) > ($3, $4)',
-    IS_LISTED,
-    {
-      negative: 'negative',
-      low: 'on_hand <= (select level from reorder_levels r where r.sku = l.sku)',
-      all: 'true',
-    }[only ?? 'all'],
-  ].join(' and ')
-  const first = (condition: string) =>
-    `(select * from levels l where ${filters} and ${condition} order by sku, branch limit $5)`
-  /** Walks the SKUs in order, and stops when the page is full. */
-  const firstOf = (skus: string, condition = 'true') => `(
-    select found.* from (${skus} order by sku) skus (wanted, level), lateral ${first(`sku = wanted and ${condition}`)} found
-    order by wanted limit $5
-  )`
-
-  // Each way to match has an index of its own, which one condition with `or` would not use.
-  const ways: string[] = []
-  if (text !== undefined) {
-    values.push(text, JSON.stringify(searchTerms(text)))
-    ways.push(
-      first('sku ^@ $6'),
-      first('branch = $6'),
-      firstOf(`select sku, null from evenkeel_products.products where sku >= $3 and $7::jsonb <> '[]'
-                 and search like all(array(select '%' || term || '%' from jsonb_array_elements_text($7) term))`),
+  const values = [sku, branch, ...after, limit, ...(text === undefined ? [] : [text, searchPatterns(text)])]
+  async function page(levels: string): Promise<FoundLevel[]> {
+    const rows = await sql.query<LevelRow & Omit<FoundLevel, keyof StockLevel>>(
+      `select sku, branch, on_hand::text as "onHand", reserved::text, in_transit::text as "inTransit",
+              name, unit, reorder_level::text as "reorderLevel", coalesce(on_hand <= reorder_level, false) as low
+       from (select * from (${levels}) found ${FIRST}) page
+       left join lateral (select name, unit, reorder_level from ${PRODUCTS} p where p.sku = page.sku offset 0) p on true
+       order by sku, branch`,
+      values,
     )
-  } else if (only === 'low' && branch === undefined) {
-    ways.push(
-      firstOf(
-        'select sku, level from reorder_levels where sku >= $3 and level is not null',
-        'on_hand <= skus.level',
-      ),
-    )
-  } else ways.push(first('true'))
+    return rows.map((row) => ({ ...row, ...toLevel(row) }))
+  }
 
-  const rows = await sql.query<LevelRow & Omit<FoundLevel, keyof typeof stockLevel.shape>>(
-    `select sku, branch, on_hand::text as "onHand", reserved::text, in_transit::text as "inTransit",
-            name, unit, reorder_level::text as "reorderLevel", coalesce(on_hand <= reorder_level, false) as low
-     from (select * from (${ways.join(' union ')}) every order by sku, branch limit $5) page
-     left join lateral (select name, unit, reorder_level from evenkeel_products.products p where p.sku = page.sku offset 0) p on true
-     order by sku, branch`,
-    values,
-  )
-  return rows.map((row) => ({ ...row, ...toLevel(row) }))
+  const chosen = `select * from levels where ${CHOSEN} ${only === 'negative' ? 'and negative' : ''}`
+  if (only !== 'low') return page(text === undefined ? chosen : matching(chosen))
+
+  // No index knows which levels are low. Where few are, one pass over the table beats walking it in order.
+  const matches = text === undefined ? 'true' : `(sku ^@ $6 or branch = $6 or sku in (${NAMED}))`
+  const lowAmong = (levels: string) =>
+    `select l.* from (${levels}) l join reorder_levels using (sku) where on_hand <= level and ${matches} offset 0`
+  const first = await page(lowAmong(`${chosen} order by sku, branch limit ${TRIED_FIRST}`))
+  return first.length === limit ? first : page(lowAmong(chosen))
+}
+
+/** Each way to match has an index of its own, which one condition with `or` would not use. */
+function matching(levels: string): string {
+  return `(${levels} and sku ^@ $6 ${FIRST})
+    union (${levels} and branch = $6 ${FIRST})
+    union (select l.* from (${NAMED} order by sku) named (wanted), lateral (${levels} and sku = wanted ${FIRST}) l order by wanted limit $5)`
 }

@@ -21,7 +21,7 @@ const SPANS = [
 
 export function OverviewPage(): ReactNode {
   const { consumer, minutes = '5' } = usePlace().filters
-  const status = useStatus()
+  const status = useStatus(3000)
   const trend = useApi<{ points: TrendPoint[] }>('status/trend', { consumer, minutes }, 2000)
   return (
     <Page

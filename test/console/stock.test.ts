@@ -1,0 +1,114 @@
+import { writeFileSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { query } from '../../scripts/postgres.js'
+import { describeInBrowser, linkOf } from '../support/browser.js'
+import { lines } from '../support/imports.js'
+import { serve } from '../support/processes.js'
+import { count, created, minutesAgo, movement, request, WAIT } from '../support/retail.js'
+import { embeddedStore, postgresStore, postgresUrl, scratchFile } from '../support/stores.js'
+
+const onHand = async ({ call }) =>
+  (await call('/v1/stock')).body.items.map(({ sku, onHand }) => `${sku} ${onHand}`)
+
+describeInBrowser('In the console, an operator', (open) => {
+  test.skipIf(!postgresUrl)('replays, reads the differences, promotes and rolls back', async () => {
+    const store = await postgresStore()
+    const server = await serve(store)
+    await server.post([request('TEA', 5), created('A')], WAIT)
+    await server.call('/v1/caught-up', { headers: WAIT })
+    await query(
+      store.database,
+      "update evenkeel_stock.levels set on_hand = 999999999999.000001 where sku = 'TEA'",
+    )
+    const page = await open(await linkOf(server))
+    await page.getByRole('link', { name: 'Replays' }).click()
+
+    await page.button('Start a replay').click()
+    await page.dialog.getByLabel('Name').fill('mend')
+    await page.confirm()
+    await page.shows(/sku TEA.*levels\s+Changed\s+on_hand 999999999999.000001 → 5/s)
+    await page.shows(/Effects blocked\s+1\s+1 publish:order-lines/)
+    expect(await onHand(server)).toEqual(['TEA 999999999999.000001'])
+
+    await page.button('Promote').click()
+    await page.shows(/1 row differed from live/, 'dialog')
+    await page.confirm()
+    await page.shows('These are the live tables')
+    expect(await onHand(server)).toEqual(['TEA 5'])
+
+    await page.button('Roll back').click()
+    await page.confirm()
+    await page.shows(/original\s+live/)
+    expect(await onHand(server)).toEqual(['TEA 999999999999.000001'])
+  })
+
+  test('previews a file, settles its doubt, imports what was previewed, and undoes it', async () => {
+    const server = await serve(await embeddedStore())
+    await server.post(count('TEA', 10, '2026-03-01T08:00:00Z'), WAIT)
+    const file = scratchFile(
+      lines('SKU;Branch;Quantity;Time', 'tea;A;2,5;2026-03-02 10:00', 'tea;A;1;2026-03-02 11:00'),
+      'فروش.csv',
+    )
+    const page = await open(await linkOf(server))
+    await page.getByRole('link', { name: 'Imports' }).click()
+    await page.getByRole('link', { name: 'Import a file' }).click()
+
+    await page.locator('[type=file]').setInputFiles(file)
+    await page.getByLabel('The rows are').selectOption('sales')
+    await page.button('Preview').click()
+    await page.shows(/^فروش.csv: .*--zone/, '[role=alert]')
+    await page.locator('.named input').fill('Asia/Tehran')
+    await page.button('Preview').click()
+    await page.shows(/2 of 2 rows would be imported.*TEA\s+A\s+10\s+6.5/s)
+    expect(await onHand(server)).toEqual(['TEA 10'])
+
+    await page.getByLabel('Zone of times').fill('UTC')
+    expect(await page.button('Import 2 rows').count()).toBe(0)
+    await page.button('Preview').click()
+    await page.button('Import 2 rows').waitFor()
+    writeFileSync(file, lines('SKU;Branch;Quantity;Time', 'tea;A;9;2026-03-02 10:00'))
+    await page.button('Import 2 rows').click()
+    await page.shows('2 of 2 rows imported')
+    expect(await onHand(server)).toEqual(['TEA 6.5'])
+
+    await page.getByRole('link', { name: 'See it among the imports' }).click()
+    await page.button('Undo').click()
+    await page.confirm()
+    await page.shows(/فروش.csv.*undone/s)
+    expect(await onHand(server)).toEqual(['TEA 10'])
+  })
+
+  test('searches by name with the filter in the URL, and sees late and absorbed movements', async () => {
+    const server = await serve(await embeddedStore())
+    const product = {
+      ...request('TEA', 1),
+      type: 'ProductUpdated',
+      data: { name: 'Trà đen', reorderLevel: 9 },
+    }
+    const stock = [
+      request('RICE', 1),
+      count('TEA', 9, minutesAgo(30)),
+      movement('TEA', -2, minutesAgo(180)),
+      movement('TEA', -1),
+    ]
+    await server.post([product, ...stock], WAIT)
+    const page = await open(await linkOf(server))
+    await page.getByRole('link', { name: 'Levels' }).click()
+    await page.shows('RICE')
+
+    await page.getByLabel('SKU, name or branch').pressSequentially('tra den')
+    await expect.poll(() => page.url()).toMatch(/#\/stock\?text=tra\+den$/)
+    await page.getByRole('link', { name: 'Low' }).click()
+    await page.reload()
+    await page.shows(/^[^R]*Reserved[^R]*TEA\s+low\s+Trà đen\s+A\s+8[^R]*$/, 'table')
+    expect(await page.getByLabel('SKU, name or branch').inputValue()).toBe('tra den')
+
+    await page.getByRole('link', { name: 'TEA' }).click()
+    await page.shows(
+      /Movement\s+−1.*Count\s+= 9.*variance \+11.*Movement\s+−2.*3 h late\s+absorbed by a count/s,
+    )
+    await page.shows(/On hand 8/, 'figcaption')
+    await page.goBack()
+    await page.shows('Trà đen', 'table')
+  })
+})

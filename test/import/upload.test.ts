@@ -1,0 +1,61 @@
+import { readdirSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { lines } from '../support/imports.js'
+import { range } from '../support/notes-app.mjs'
+import { evenkeel, flags, serve, TOKEN } from '../support/processes.js'
+import { everyPage } from '../support/retail.js'
+import { embeddedStore, scratchDirectory, scratchFile } from '../support/stores.js'
+
+const sales = lines(
+  'sku,branch,quantity,time',
+  ...range(2500).map((n) => `S${n % 2},A,1,2026-03-02T10:00:00Z`),
+)
+
+async function uploading() {
+  const [store, temporary] = [await embeddedStore(), scratchDirectory()]
+  const server = await serve(store, { env: { EVENKEEL_TOKEN: TOKEN, TMPDIR: temporary } })
+  const upload = (query, body) => server.call(`/v1/imports/files?${query}`, { method: 'POST', body })
+  const levels = async () => (await everyPage(server, '/v1/stock')).map(({ onHand }) => onHand)
+  return { server, store, temporary, upload, levels }
+}
+
+test('a file counts once, whether it is uploaded twice at once or also imported by the command, and can be undone', async () => {
+  const { server, store, upload, levels } = await uploading()
+  const both = await Promise.all([upload('as=sales&name=a.csv', sales), upload('as=sales&name=a.csv', sales)])
+  const done = both.filter(({ status }) => status === 200).map(({ body }) => body)
+  expect(done.reduce((sum, { imported }) => sum + imported, 0)).toBe(2500)
+  const again = await evenkeel(['import', scratchFile(sales), '--as', 'sales', '--json', ...flags(store)])
+  expect(JSON.parse(again.stdout)).toMatchObject([{ id: done[0].id, imported: 0, repeated: 2500 }])
+  expect(await levels()).toEqual(['-1250', '-1250'])
+
+  const undo = {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ id: done[0].id }),
+  }
+  expect((await server.call('/v1/imports/undo', undo)).body.undone).toMatchObject([
+    { file: 'a.csv', voided: 2500 },
+  ])
+  expect(await levels()).toEqual([])
+})
+
+test('an upload that cannot be imported says why, stores nothing and leaves no file', async () => {
+  const { temporary, upload, levels } = await uploading()
+  for (const [query, body, status, detail] of [
+    ['as=sales&name=a.csv', `${sales}S,A,many,2026-03-02T10:00:00Z\n`, 422, /^a.csv: .*2502/is],
+    ['as=sales&name=a.csv', '', 422, /^a.csv: /],
+    ['as=sales&name=a.csv&zone=Mars', sales, 422, /Mars/],
+    ['as=sales&name=../a.csv', sales, 400, /without a folder/],
+    ['as=sales&name=..', sales, 400, /without a folder/],
+    ['as=sales&name=a.csv&dryrun=true', sales, 400, /dryrun/],
+  ])
+    expect(await upload(query, body)).toMatchObject({
+      status,
+      body: { detail: expect.stringMatching(detail) },
+    })
+  expect((await upload('as=sales&name=a.csv&dryRun=true', sales)).body).toMatchObject({
+    dryRun: true,
+    imported: 2500,
+  })
+  expect([await levels(), readdirSync(temporary)]).toEqual([[], []])
+})
