@@ -29,7 +29,10 @@ export function setFilters(changes: Query): void {
 
 function placeOf(hash: string): Place {
   const [, page = '', search] = /^#\/([^?]*)\??(.*)$/.exec(hash) ?? []
-  return { page, filters: Object.fromEntries(new URLSearchParams(search)) }
+  return {
+    page,
+    filters: Object.fromEntries([...new URLSearchParams(search)].filter(([, value]) => value !== '')),
+  }
 }
 
 function subscribe(listener: () => void): () => void {

@@ -1,6 +1,6 @@
 import { notifyManager } from '@tanstack/react-query'
 import { CloudOff, Compass, LogOut, Menu } from 'lucide-react'
-import { type ReactNode, useEffect, useRef, useState, useSyncExternalStore } from 'react'
+import { type ReactNode, useEffect, useState, useSyncExternalStore } from 'react'
 import type { ApiError } from './data/api'
 import { queryClient, useStatus } from './data/queries'
 import { keepToken } from './data/session'
@@ -8,14 +8,13 @@ import { useViewer } from './data/viewer'
 import { count } from './format'
 import { hrefOf, usePlace } from './navigation'
 import { menuFor } from './pages'
-import { Empty, Page } from './parts/layout'
+import { Empty, focusPage, Page } from './parts/layout'
 
 export function Shell(): ReactNode {
   const viewer = useViewer()
   const { page } = usePlace()
   const status = useStatus().data
   const outage = useOutage()
-  const main = useRef<HTMLElement>(null)
   const [menuOpen, setMenuOpen] = useState(false)
   useEffect(() => {
     const close = () => setMenuOpen(false)
@@ -37,11 +36,7 @@ export function Shell(): ReactNode {
   return (
     <div className="shell">
       <aside className={menuOpen ? 'open' : undefined}>
-        <button
-          type="button"
-          className="skip button"
-          onClick={() => main.current?.querySelector('h1')?.focus()}
-        >
+        <button type="button" className="skip button" onClick={focusPage}>
           Skip to the page
         </button>
         <div className="brand">
@@ -88,7 +83,7 @@ export function Shell(): ReactNode {
           </button>
         </footer>
       </aside>
-      <main ref={main}>
+      <main>
         {outage && (
           <div className="outage" role="alert">
             <CloudOff />

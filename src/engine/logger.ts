@@ -25,8 +25,8 @@ export interface ErrorOutline {
 }
 
 /**
- * What the log may hold of an error that arose over a payload. Its message could quote the payload, as
- * those of PostgreSQL, query builders and mail servers do. That is kept in the store, behind the token.
+ * What the log may hold of an error from an app's code. Its message could quote a payload or a URL's
+ * password, as those of PostgreSQL, query builders, mail servers and `fetch` do.
  */
 export function outlineOf(error: unknown, causes = 3): ErrorOutline {
   if (!(error instanceof Error)) return { type: typeof error }

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http'
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify'
-import { type ErrorCode, EvenkeelError, messageOf } from '../engine/errors.js'
+import { type ErrorCode, EvenkeelError } from '../engine/errors.js'
 import { outlineOf } from '../engine/logger.js'
 
 /** Throw this from a route to answer with `application/problem+json`. */
@@ -53,15 +53,11 @@ export function bodyTooLarge(): Problem {
 
 export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
   const { statusCode: status, code, message: detail, members } = toProblem(error)
-  if (status === 500) {
-    const { method, routeOptions, body } = request
-    // A message may quote the body, and a URL holds keys.
-    const message = body === undefined ? messageOf(error) : undefined
+  if (status === 500)
     request.log.error(
-      { method, route: routeOptions.url, error: { ...outlineOf(error), message } },
+      { method: request.method, route: request.routeOptions.url, error: outlineOf(error) },
       'A request failed',
     )
-  }
   if (status === 401) reply.header('www-authenticate', 'Bearer')
   if (status === 429 || status === 503) reply.header('retry-after', 1)
   reply
@@ -89,5 +85,5 @@ function toProblem(error: unknown): Problem {
     return new Problem(400, 'invalid-request', `${issues.join('; ')}.`)
   }
   if (statusCode >= 400 && statusCode < 500) return new Problem(statusCode, 'invalid-request', message)
-  return new Problem(500, 'internal-error', "The request failed. The server's log has the cause.")
+  return new Problem(500, 'internal-error', "The request failed. The server's log says where.")
 }

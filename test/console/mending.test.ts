@@ -50,6 +50,8 @@ describeInBrowser('In the console, an operator', (open) => {
 
     await page.keyboard.press('Enter')
     await page.dialog.waitFor()
+    await page.keyboard.press('Enter')
+    await page.keyboard.press('Tab')
     await page.keyboard.type('Lost in the outage')
     await page.keyboard.press('Tab')
     await page.keyboard.type('night shift\n')
@@ -61,19 +63,38 @@ describeInBrowser('In the console, an operator', (open) => {
     await page.shows(/Decisions.*skip\s+night shift.*Skipped versions 2 to 3\.\s+Lost in the outage/s)
   })
 
-  test('cannot skip another gap than the one that the confirmation showed', async () => {
-    const server = await serve(await embeddedStore())
-    await server.post([orderEvent('A', 2, 'Paid'), orderEvent('A', 4, 'Fulfilled')], WAIT)
+  test('cannot act on another trouble than the one that the confirmation showed', async () => {
+    const server = await fussyServer(await embeddedStore())
     const page = await open(await linkOf(server))
     await page.shows('Overview')
-    await page.visit('key?consumer=orders&key=A')
-    await page.button('Skip version 1').click()
+    const send = (...events) => server.post(events.map(asEvent), WAIT)
 
-    await server.post(created('A'), WAIT)
-    await page.shows('It waits for version 3.')
-    await page.dialog.getByRole('button', { name: 'Skip version 1' }).click()
-    await page.shows('Nothing was done', 'dialog')
-    expect((await server.call('/v1/parked')).body.items).toMatchObject([{ missing: { from: 3, to: 3 } }])
+    for (const [key, button, second] of [
+      ['a', 'Skip version 1', {}],
+      ['..', 'Skip version 1', {}],
+      ['b', 'Discard the event', { data: { n: 2, fail: 'it' } }],
+    ]) {
+      await send(version(2, key, second), version(4, key))
+      await page.visit(`key?consumer=notes&key=${key}`)
+      await page.button(button).click()
+      await send(version(1, key))
+      await page.dialog.getByRole('button', { name: button }).click()
+      await page.shows('Nothing was done', 'dialog')
+    }
+    expect((await server.call('/v1/decisions')).body.items).toEqual([])
+
+    await send(version(6, 'a'))
+    await page.visit('parked?reason=gap')
+    await page.button('Skip 2 gaps on this page').click()
+    await send(version(3, 'a'))
+    await page.confirm()
+    await page.shows('Skipped 1 of 2 gaps', '.reports')
+    expect((await server.call('/v1/decisions')).body.items).toMatchObject([
+      { key: '..', detail: 'Skipped version 3.' },
+    ])
+
+    await page.visit('?consumer=')
+    await page.shows(/Parked keys\s+2.*Open alerts/s)
   })
 
   test("goes from an own app's alerts to a retry, a reset and a mended dead letter, and has no stock pages", async () => {

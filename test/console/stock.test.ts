@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
 import { describeInBrowser, linkOf } from '../support/browser.js'
 import { lines } from '../support/imports.js'
-import { serve } from '../support/processes.js'
+import { evenkeel, serve, TOKEN } from '../support/processes.js'
 import { count, created, minutesAgo, movement, request, WAIT } from '../support/retail.js'
 import { embeddedStore, postgresStore, postgresUrl, scratchFile } from '../support/stores.js'
 
@@ -76,6 +76,37 @@ describeInBrowser('In the console, an operator', (open) => {
     await page.confirm()
     await page.shows(/فروش.csv.*undone/s)
     expect(await onHand(server)).toEqual(['TEA 10'])
+  })
+
+  test('is stopped when a full count would zero more than its preview, or an import was made anew', async () => {
+    const server = await serve(await embeddedStore())
+    const counted = lines('sku,branch,quantity,time', 'TEA,A,9,2026-03-02T10:00:00Z')
+    const page = await open(await linkOf(server))
+    await page.shows('Overview')
+    await page.visit('import')
+    await page.locator('[type=file]').setInputFiles(scratchFile(counted))
+    await page.getByLabel('The rows are').selectOption('counts')
+    await page.getByText('More options').click()
+    await page.getByLabel('Set the unlisted SKUs to 0').check()
+    await page.button('Preview').click()
+    await page.button('Import 1 row').waitFor()
+    await server.post(movement('NEW', 50, '2026-03-01T10:00:00Z'), WAIT)
+    await page.button('Import 1 row').click()
+    await page.shows(/nothing was imported.*NEW\s+A\s+50\s+0/s)
+    await page.button('Import 1 row, and set 1 SKU to 0').click()
+    await page.shows('1 of 1 row imported')
+
+    await page.visit('imports')
+    await page.button('Undo').click()
+    const [{ id }] = (await server.call('/v1/imports')).body.items
+    await evenkeel(['imports', 'undo', id, '--url', server.url, '--token', TOKEN])
+    await server.call('/v1/imports/files?as=counts&full=true&name=again.csv', {
+      method: 'POST',
+      body: counted,
+    })
+    await page.dialog.getByRole('button', { name: 'Undo' }).click()
+    await page.shows('Nothing was done', 'dialog')
+    expect(await onHand(server)).toEqual(['NEW 0', 'TEA 9'])
   })
 
   test('searches by name with the filter in the URL, and sees late and absorbed movements', async () => {

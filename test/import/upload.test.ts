@@ -28,14 +28,15 @@ test('a file counts once, whether it is uploaded twice at once or also imported 
   expect(JSON.parse(again.stdout)).toMatchObject([{ id: done[0].id, imported: 0, repeated: 2500 }])
   expect(await levels()).toEqual(['-1250', '-1250'])
 
-  const undo = {
-    method: 'POST',
-    headers: { 'content-type': 'application/json' },
-    body: JSON.stringify({ id: done[0].id }),
-  }
-  expect((await server.call('/v1/imports/undo', undo)).body.undone).toMatchObject([
-    { file: 'a.csv', voided: 2500 },
-  ])
+  const undo = (id) =>
+    server.call('/v1/imports/undo', {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ id }),
+    })
+  expect((await undo(' ')).body.detail).toMatch(/There is no import/)
+  expect((await evenkeel(['imports', 'undo', '', ...flags(store)])).stderr).toMatch(/There is no import/)
+  expect((await undo(done[0].id)).body.undone).toMatchObject([{ file: 'a.csv', voided: 2500 }])
   expect(await levels()).toEqual([])
 })
 
@@ -48,6 +49,7 @@ test('an upload that cannot be imported says why, stores nothing and leaves no f
     ['as=sales&name=../a.csv', sales, 400, /without a folder/],
     ['as=sales&name=..', sales, 400, /without a folder/],
     ['as=sales&name=a.csv&dryrun=true', sales, 400, /dryrun/],
+    ['as=sales&name=a.csv&dryRun', sales, 400, /dryRun: must be true or false/],
   ])
     expect(await upload(query, body)).toMatchObject({
       status,
@@ -58,4 +60,20 @@ test('an upload that cannot be imported says why, stores nothing and leaves no f
     imported: 2500,
   })
   expect([await levels(), readdirSync(temporary)]).toEqual([[], []])
+})
+
+test('an upload that a shutdown cuts short says so, and the same upload finishes it', async () => {
+  const { server, store, upload, levels } = await uploading()
+  const many = lines(
+    'sku,branch,quantity,time',
+    ...range(20_000).map((n) => `S${n % 2},A,1,2026-03-02T10:00:00Z`),
+  )
+  const cut = upload('as=sales&name=a.csv', many)
+  await expect.poll(levels).not.toEqual([])
+  await server.kill('SIGTERM')
+  expect((await cut).body).toMatchObject({ status: 503, code: 'shutting-down' })
+
+  const again = await serve(store)
+  await again.call('/v1/imports/files?as=sales&name=a.csv', { method: 'POST', body: many })
+  expect((await everyPage(again, '/v1/stock')).map(({ onHand }) => onHand)).toEqual(['-10000', '-10000'])
 })

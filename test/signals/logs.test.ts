@@ -3,7 +3,8 @@ import { pino } from 'pino'
 import { expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
 import { outlineOf } from '#dist/engine/logger'
-import { note, notesApp, notesStream, ONCE, send } from '../support/notes-app.mjs'
+import { note, notesApp, notesStream, ONCE, send, version, versionedApp } from '../support/notes-app.mjs'
+import { ROOT, serve } from '../support/processes.js'
 import { appendRaw } from '../support/raw-log.js'
 import { replay } from '../support/replays.js'
 import { embeddedStore, start } from '../support/stores.js'
@@ -57,7 +58,7 @@ test('no failure puts a payload or a token in the log, and the store has each er
       'effect-failed',
       'failed',
     ])
-  expect(JSON.stringify(lines)).not.toMatch(/4111|the-token/)
+  expect(JSON.stringify(lines)).not.toMatch(new RegExp(`${CARD}|x4111|the-token`))
   expect(lines).toContainEqual(
     expect.objectContaining({ key: 'key-1', error: expect.objectContaining({ code: '22P02' }) }),
   )
@@ -80,4 +81,37 @@ test("an error's outline has its frames and its cause, and no line of a message"
   const reworded = Object.assign(error, { stack: error.stack, message: 'Bad' })
   for (const thrown of [error, reworded, 'secret', { secret: 1 }])
     expect(JSON.stringify(outlineOf(thrown))).not.toContain('secret')
+})
+
+test("nor does the failure of an app's alert, its request for a gap or its route", async () => {
+  const lines = []
+  const logger = pino({}, { write: (line) => lines.push(JSON.parse(line)) })
+  const fail = () => Promise.reject(new Error(`http://user:${CARD}@127.0.0.1`))
+  const app = versionedApp({ gaps: { alertAfterMs: 1, askEveryMs: 1, ask: fail } }, undefined, {
+    onAlert: fail,
+  })
+  const engine = await start(app, { ...(await embeddedStore()), logger })
+  const server = await createServer(engine, {
+    tokens: ['t'],
+    logger,
+    routes: (api) => void api.get('/own', fail),
+  })
+  onTestFinished(() => server.close())
+  await send(engine, version(2))
+  await server.inject({ url: '/v1/own', headers: { authorization: 'Bearer t' } })
+  await expect.poll(() => new Set(lines.filter(({ error }) => error).map(({ msg }) => msg)).size).toBe(3)
+  expect(JSON.stringify(lines)).not.toContain(CARD)
+})
+
+test('nor does an error that a handler leaves unawaited, which ends the server', async () => {
+  const server = await serve({ ...(await embeddedStore()), app: `${ROOT}test/support/fussy-app.mjs` })
+  await server
+    .post({ specversion: '1.0', ...version(1, 'a', { data: { n: 1, stray: CARD } }) })
+    .catch(() => {})
+  const { code, stderr } = await server.exited
+  expect([code, JSON.parse(stderr)]).toMatchObject([
+    1,
+    { error: { stack: expect.stringContaining('fussy-app.mjs') } },
+  ])
+  expect(stderr).not.toContain(CARD)
 })

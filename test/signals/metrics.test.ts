@@ -31,7 +31,7 @@ const charging = () =>
 async function served(engine) {
   const server = await createServer(engine, { tokens: ['t'], logger: silent })
   onTestFinished(() => server.close())
-  const get = (url, token = 't') => server.inject({ url, headers: { authorization: `Bearer ${token}` } })
+  const get = (url) => server.inject({ url, headers: { authorization: 'Bearer t' } })
   const text = async () => (await get('/metrics')).body
   const series = async () =>
     Object.fromEntries(
@@ -110,15 +110,20 @@ describePostgres('A process that runs no consumer', () => {
 
 test('the metrics need a token, and still answer when the store cannot be read', async () => {
   const engine = await start(charging(), await embeddedStore())
-  const { get, series } = await served(engine)
+  const { server, series } = await served(engine)
+  const url = await server.listen({ host: '127.0.0.1', port: 0 })
   const [reader, branch] = await engine.accessKeys.create([null, 'A'])
   const statuses = []
   for (const token of ['wrong', branch.token, reader.token])
-    statuses.push((await get('/metrics', token)).statusCode)
+    statuses.push((await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` } })).status)
   expect(statuses).toEqual([401, 403, 200])
   await engine.stop()
   const left = await series()
-  expect(left).toMatchObject({ ready: 0, 'http_responses_total{status=401}': 1 })
+  expect(left).toMatchObject({
+    ready: 0,
+    'http_responses_total{status=401}': 1,
+    'http_responses_total{status=200}': 1,
+  })
   expect(left).not.toHaveProperty(['lag_events{}'])
 })
 
@@ -132,7 +137,6 @@ describe.skipIf(lacksPromtool)('promtool', () => {
     const engine = await start(charging(), await embeddedStore())
     const { text } = await served(engine)
     await trouble(engine)
-    await text()
     const scraped = await text()
     promtool(['check', 'metrics'], scraped)
     const named = ['monitoring/alerts.yml', 'docs/monitoring.md'].flatMap((path) =>

@@ -37,7 +37,7 @@ describeStores('A trace', (newStore) => {
     const events = [
       note(1, 'a', { traceparent: parent('1'), tracestate: 'shop=7' }),
       note(2),
-      note(3, 'c', { traceparent: 'torn' }),
+      note(3, 'c', { tracestate: 'own=1' }),
     ]
     const headers = { authorization: 'Bearer t', traceparent: parent('2') }
     await server.inject({

@@ -6,6 +6,7 @@ import { ONCE, versionedApp } from './notes-app.mjs'
 export default versionedApp(
   {},
   ({ data }) => {
+    if (data.stray) Promise.reject(new Error(data.stray))
     if (data.fail && existsSync(process.env.BROKEN)) throw new Error(`Cannot take ${data.fail}`)
   },
   ONCE,

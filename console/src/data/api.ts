@@ -80,3 +80,13 @@ async function call<Body>(
   if (status === 401 && token !== null && token === readToken()) keepToken(null)
   throw new ApiError(status, body.detail ?? `The server answered ${status}.`)
 }
+
+/** Throws unless the thing that a confirmation was about is still as it was shown, in each of these members. */
+export function assertUnchanged<Thing>(
+  now: Thing | undefined,
+  shown: Thing,
+  ...members: (keyof Thing)[]
+): void {
+  if (now && members.every((member) => now[member] === shown[member])) return
+  throw new Error('This has changed since it was shown. Nothing was done. Go back, and look again.')
+}

@@ -160,7 +160,7 @@ function retry(verb: string, which: ReactNode, selection: object): Action {
   }
 }
 
-function cancel({ number, name, businessKey }: QueuedEffect): Action {
+function cancel({ number, name, businessKey, attempts, error }: QueuedEffect): Action {
   return {
     verb: 'Give up',
     title: (
@@ -168,10 +168,19 @@ function cancel({ number, name, businessKey }: QueuedEffect): Action {
         Give up on <Code>{businessKey}</Code>
       </>
     ),
-    body: <p>Its key's later effects of this name go on without it.</p>,
+    body: (
+      <p>
+        Its key's later effects of this name go on without it.{' '}
+        {(attempts > 0 || error !== null) && (
+          <strong>
+            An earlier try may have arrived all the same, so ask the receiver before you do it by hand.
+          </strong>
+        )}
+      </p>
+    ),
     loss: name.startsWith('publish:')
-      ? 'This event will never be published. If it has a version, its key will wait at a gap.'
-      : `This ${name} will never be delivered, and its business key cannot be queued again.`,
+      ? 'This event will never be tried again. If it has a version, its key will wait at a gap.'
+      : `This ${name} will never be tried again, and its business key cannot be queued again.`,
     signed: true,
     async run({ by, note }) {
       const { cancelled } = await post<{ cancelled: number }>('effects/cancel', {

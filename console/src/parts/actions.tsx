@@ -11,7 +11,7 @@ import {
 import { queryClient } from '../data/queries'
 import { useViewer } from '../data/viewer'
 import { Field, valuesOf } from './field'
-import { Notice } from './layout'
+import { focusPage, Notice } from './layout'
 import { Prose } from './text'
 
 const SIGNER = 'evenkeel.by'
@@ -93,7 +93,12 @@ function Confirmation({ action, onClose, onDone }: ConfirmationProps): ReactNode
   const dialog = useRef<HTMLDialogElement>(null)
   const [busy, setBusy] = useState(false)
   const [problem, setProblem] = useState<string>()
-  useEffect(() => dialog.current?.showModal(), [])
+  useEffect(() => {
+    const close = () => dialog.current?.close()
+    dialog.current?.showModal()
+    addEventListener('hashchange', close)
+    return () => removeEventListener('hashchange', close)
+  }, [])
 
   async function submit(event: SubmitEvent<HTMLFormElement>): Promise<void> {
     event.preventDefault()
@@ -105,9 +110,11 @@ function Confirmation({ action, onClose, onDone }: ConfirmationProps): ReactNode
     try {
       onDone(await run(values))
       dialog.current?.close()
+      // The button that had the focus may be about to go.
+      focusPage()
     } catch (error) {
       const { message } = error as Error
-      // A browser lets a second Escape close the dialog, whatever is under way.
+      // Going back, or a second Escape, closes the dialog whatever is under way.
       if (dialog.current?.open) setProblem(message)
       else onDone(`${verb} failed. ${message}`)
     }
@@ -123,7 +130,10 @@ function Confirmation({ action, onClose, onDone }: ConfirmationProps): ReactNode
       onCancel={(event) => busy && event.preventDefault()}
     >
       <form className="stack" onSubmit={submit}>
-        <h2 id="action-title">{title}</h2>
+        {/* It takes the focus, so that an Enter too many confirms nothing. */}
+        <h2 id="action-title" tabIndex={-1}>
+          {title}
+        </h2>
         {body}
         {loss && (
           <Notice tone="warn">

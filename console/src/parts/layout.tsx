@@ -1,7 +1,12 @@
 import { ChevronLeft, CircleAlert, CloudOff, type LucideIcon } from 'lucide-react'
-import { type ReactNode, useEffect, useRef } from 'react'
+import { type ReactNode, useEffect } from 'react'
 import type { Asked } from '../data/queries'
 import { Prose } from './text'
+
+/** As a new document would, so that the keyboard and a screen reader go on from the page's title. */
+export function focusPage(): void {
+  document.querySelector('h1')?.focus({ preventScroll: true })
+}
 
 interface PageProps {
   title: string
@@ -14,11 +19,9 @@ interface PageProps {
 }
 
 export function Page({ title, badges, about, back, actions, children }: PageProps): ReactNode {
-  const heading = useRef<HTMLHeadingElement>(null)
   useEffect(() => {
     document.title = `${title} · Evenkeel`
-    // As a new document would, so that the keyboard and a screen reader go on from here.
-    heading.current?.focus({ preventScroll: true })
+    focusPage()
     scrollTo(0, 0)
   }, [title])
   return (
@@ -31,7 +34,7 @@ export function Page({ title, badges, about, back, actions, children }: PageProp
       <header className="page-head">
         <div>
           <div className="row">
-            <h1 ref={heading} tabIndex={-1}>
+            <h1 tabIndex={-1}>
               <bdi>{title}</bdi>
             </h1>
             {badges}

@@ -4,14 +4,15 @@ const TOKEN = /"(?:[^"\\]|\\.)*"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s"{}[\],:]+/g
 /** Beyond this, a payload is shown as it came, since an element for each token would stall the page. */
 const LONGEST_LAID_OUT = 32_000
 
-export function Payload({ text, label = 'Payload' }: { text: string; label?: string }): ReactNode {
+export function Payload({ text, label }: { text: string; label?: string }): ReactNode {
   const content = useMemo(
     () => (text.length <= LONGEST_LAID_OUT && isJson(text) ? layOut(text) : text),
     [text],
   )
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and must do so by keyboard
-    <section className="payload" aria-label={label} tabIndex={0}>
+    <section className="payload" aria-label={label ?? 'Payload'} tabIndex={0}>
+      {label && <small className="faint">{label}</small>}
       <pre>{content}</pre>
     </section>
   )

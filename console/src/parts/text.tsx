@@ -1,6 +1,6 @@
 // Whatever a sender wrote goes through one of these, which keep its direction apart from that of its surroundings.
 
-import type { ReactNode } from 'react'
+import { type ReactNode, useEffect, useReducer } from 'react'
 import { moment, quantity, relative } from '../format'
 
 /** A key, a code or an id. */
@@ -41,9 +41,19 @@ export function Time({ of, ago }: { of: string | null; ago?: boolean }): ReactNo
   if (of === null) return <Nothing />
   return (
     <time dateTime={of} title={of}>
-      {ago ? relative(of, Date.now()) : moment(of)}
+      {ago ? <Ago of={of} /> : moment(of)}
     </time>
   )
+}
+
+/** An answer that has not changed draws nothing anew, so this keeps its own time. */
+function Ago({ of }: { of: string }): ReactNode {
+  const [, tick] = useReducer((ticks: number) => ticks + 1, 0)
+  useEffect(() => {
+    const timer = setInterval(tick, 1000)
+    return () => clearInterval(timer)
+  }, [])
+  return relative(of, Date.now())
 }
 
 export function Nothing(): ReactNode {

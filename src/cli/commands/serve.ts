@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { type Command, Option } from 'commander'
+import { outlineOf } from 'evenkeel'
 import { createServer, type Server } from 'evenkeel/server'
 import { loadApp } from '../app-file.js'
 import { announce, ensureToken, newToken, secretPath, withdrawAnnouncement } from '../data-files.js'
@@ -53,6 +54,11 @@ async function serve({ host, port, replayOnly, ...options }: Options, command: C
   tuneForServing({ ownApp: place.app !== undefined })
   const { app, ...served } = await loadApp(place)
   const logger = stderrLogger('info')
+  // Node would print the error whole, and one that a handler left unawaited may quote a payload.
+  process.on('uncaughtException', (error) => {
+    logger.fatal({ error: outlineOf(error) }, 'An error was not caught')
+    process.exit(1)
+  })
   const effects = replayOnly ? {} : effectsOf(options, place.data)
   // A forgotten --app must not set the stock service to work on a user's streams.
   const engine = await openStore(app, place, {

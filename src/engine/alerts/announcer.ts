@@ -2,8 +2,8 @@ import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
 import { Declarations } from '../effects/declarations.js'
 import { queueEffects } from '../effects/outbox.js'
-import { messageOf } from '../errors.js'
 import { groupBy } from '../group-by.js'
+import { outlineOf } from '../logger.js'
 import { describeQueues, type QueueId } from '../parking/listing.js'
 import type { ParkingReason } from '../parking/queue.js'
 import { nowMicros } from '../parking/queues.js'
@@ -49,7 +49,7 @@ export function announcer({ store, logger }: Surroundings, registered: Registere
       )
     })
     await Promise.allSettled(telling)
-    const failure = await Promise.all([...telling, declarations.check()]).then(() => undefined, messageOf)
+    const failure = await Promise.all([...telling, declarations.check()]).then(() => undefined, outlineOf)
     if (failure !== undefined)
       logger.error({ consumer, error: failure }, 'onAlert failed, and will be called again')
     else if (alerts.length > 0) {

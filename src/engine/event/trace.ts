@@ -29,7 +29,7 @@ export function withTrace(
   attributes: Readonly<Record<string, unknown>>,
   trace: Trace | undefined,
 ): Buffer {
-  if (!trace || attributes.traceparent != null) return json
+  if (!trace || 'traceparent' in attributes || 'tracestate' in attributes) return json
   const members = Buffer.from(`,${JSON.stringify(trace).slice(1)}`)
   const traced = Buffer.concat([json.subarray(0, json.lastIndexOf('}')), members])
   return traced.length > limits.eventBytes ? json : traced

@@ -24,7 +24,7 @@ export interface Sighting extends WaitingEvent {
   refusal: string | null
   /** The consumer ignores its type. */
   ignored: boolean
-  /** Its JSON as it was sent. */
+  /** Its JSON as it was stored: as sent, with any attributes that intake added. */
   event: string
 }
 

@@ -20,11 +20,16 @@ export async function recoverMany(
   action: Action,
   request: ManyKeys & Signature,
 ): Promise<BulkResult> {
-  const { keys, stream } = request
+  const { keys, stream, id } = request
   const reasons = reasonsOf(action, request)
   const named = namesOf(registered, keys ?? [], stream)
   const choose = (fitting: ParkedKey[]) =>
-    fitting.filter((queue) => reasons.includes(queue.reason) && (stream ?? queue.stream) === queue.stream)
+    fitting.filter(
+      (queue) =>
+        reasons.includes(queue.reason) &&
+        (stream ?? queue.stream) === queue.stream &&
+        (id ?? queue.head?.id) === queue.head?.id,
+    )
   // In the order of keys, so that one that is parked again at once is not met twice.
   const partAfter = async (after: QueueId | undefined) =>
     keys

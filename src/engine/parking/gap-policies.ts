@@ -1,10 +1,10 @@
 import { readPositions } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
-import { messageOf } from '../errors.js'
 import type { Stream } from '../event/stream.js'
 import { parseTime } from '../event/time.js'
 import { offsetsOf, type Position } from '../log/log.js'
+import { outlineOf } from '../logger.js'
 import { within } from '../within.js'
 import { POLL_MS, type Round, type Surroundings } from '../worker/loop.js'
 import { describeQueues, type QueueId } from './listing.js'
@@ -30,7 +30,7 @@ export function askers({ store, logger }: Surroundings, { id, name, consumer }: 
       )
       const failed = (await Promise.allSettled(asking)).filter((answer) => answer.status === 'rejected')
       if (failed[0]) {
-        const error = messageOf(failed[0].reason)
+        const error = outlineOf(failed[0].reason)
         logger.warn(
           { consumer: name, stream, count: failed.length, error },
           'Asking for missing versions failed',

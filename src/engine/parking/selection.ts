@@ -17,6 +17,8 @@ export interface OneKey {
   stream?: string
   /** Acts only if the head event has this id, which makes the call safe to repeat. */
   id?: string
+  /** Acts only if the key is parked for this reason, on which the meaning of a discard depends. */
+  reason?: ParkingReason
 }
 
 export interface ManyKeys {
@@ -27,6 +29,8 @@ export interface ManyKeys {
   /** With `all`, it is `failed` by default for a retry, and must be given for a discard. */
   reason?: ParkingReason
   stream?: string
+  /** Only the keys whose head event has this id. */
+  id?: string
 }
 
 export function checkRequest(action: Action, signature: Signature): void {
@@ -80,7 +84,7 @@ export function reasonsOf(action: Action, { keys, all, reason }: ManyKeys): read
 /** The choice for a decision on one key, which says why if there is nothing to choose. */
 export function chooseOne(
   action: Action,
-  { key, id }: OneKey,
+  { key, id, reason }: OneKey,
 ): (fitting: ParkedKey[], parked: ParkedKey[]) => ParkedKey[] {
   const wrong = (problem: string) =>
     new EvenkeelError('wrong-action', `Key ${quote(key)} ${problem}. Nothing was done.`)
@@ -95,6 +99,8 @@ export function chooseOne(
     const chosen = fitting.filter(({ head }) => (id ?? head?.id) === head?.id)
     if (chosen.length === 0)
       throw wrong(`now has the head event ${quote(fitting[0]?.head?.id)}, not ${quote(id)}`)
+    const other = chosen.find((queue) => queue.reason !== (reason ?? queue.reason))
+    if (other) throw wrong(`is now parked as ${other.reason}, not as ${reason}`)
     if (action === 'discard' && chosen.length > 1)
       throw wrong(`is parked in the streams ${chosen.map(({ stream }) => stream).join(' and ')}, so name one`)
     return chosen

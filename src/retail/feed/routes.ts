@@ -1,4 +1,4 @@
-import { EvenkeelError } from 'evenkeel'
+import { EvenkeelError, outlineOf } from 'evenkeel'
 import { optional, type Routes } from 'evenkeel/server'
 import { z } from 'zod'
 import { branchFor, FOR_BRANCHES } from '../branches/confinement.js'
@@ -8,7 +8,7 @@ import { Feed } from './feed.js'
 export const feedRoutes: Routes = (api, engine) => {
   const feed = new Feed(engine, (error) => {
     // The engine's own failures, such as an outage, are logged where they arise.
-    if (!(error instanceof EvenkeelError)) api.log.error({ stack: (error as Error)?.stack }, 'A feed failed')
+    if (!(error instanceof EvenkeelError)) api.log.error({ error: outlineOf(error) }, 'A feed failed')
   })
 
   api.get(

@@ -44,7 +44,9 @@ export async function* undoImports(
 }
 
 async function findUndoable(id: string, service: StockService): Promise<ImportRecord[]> {
-  const records = await findImports({ id: id.trim().toLowerCase() }, service)
+  const wanted = id.trim().toLowerCase()
+  // To a list, an empty filter is none.
+  const records = wanted === '' ? [] : await findImports({ id: wanted }, service)
   if (records.length === 0)
     throw new ImportError(
       `There is no import ${quote(id)}. "evenkeel imports" lists them. Nothing was undone.`,
@@ -65,7 +67,7 @@ async function checkNoneRelies(records: readonly ImportRecord[], service: StockS
     if (later.length === 0) continue
     const named = later.slice(0, 20).map(({ id, file }) => `${id} (${quote(file)})`)
     throw new ImportError(
-      `Later imports passed over rows that ${id} may have brought: ${named.join(', ')}. If they are wrong too, undo them in the same command. If they are right, add --with-shared, and then import their files again. Nothing was undone.`,
+      `Later imports passed over rows that ${id} may have brought: ${named.join(', ')}. If they are wrong too, undo them first, or in the same command. If they are right, add --with-shared, and then import their files again. Nothing was undone.`,
     )
   }
 }

@@ -15,7 +15,7 @@ const sighting = waitingEvent.extend({
   processedAt: z.string().nullable().describe('Null while it waits.'),
   refusal: z.string().nullable(),
   ignored: z.boolean(),
-  event: z.string().describe('Its JSON as it was sent.'),
+  event: z.string().describe('Its JSON as it was stored: as sent, with any attributes that intake added.'),
 })
 
 const setAside = z.array(setAsideRecord).describe('Its latest 20 records that are kept and not applied.')

@@ -65,6 +65,7 @@ export function parkedRoutes(api: Api, { parked }: Engine, waits: Waits): void {
           .strictObject({
             ...signed,
             id: z.string().optional().describe('Act only if the head event has this id.'),
+            reason: reason.optional().describe('Act only if the key is parked for this reason.'),
           })
           .nullish(),
         response: {
@@ -98,6 +99,7 @@ export function parkedRoutes(api: Api, { parked }: Engine, waits: Waits): void {
             keys: z.array(key).max(limits.requestEvents).optional(),
             all: z.boolean().optional(),
             reason: reason.optional(),
+            id: z.string().optional().describe('Only the keys whose head event has this id.'),
           },
           {
             error: ({ code }) =>

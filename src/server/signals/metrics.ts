@@ -1,3 +1,4 @@
+import { Socket } from 'node:net'
 import { AggregatorRegistry } from 'prom-client'
 import type { Engine } from '../../engine/engine.js'
 import { shareCalls } from '../../engine/shared-calls.js'
@@ -13,8 +14,9 @@ const READ_WITHIN_MS = 8000
 /** Serves `/metrics`, and counts the answers of the routes that are added after this call. */
 export async function offerMetrics(server: Api, engine: Engine, identify: Identify): Promise<void> {
   const answers = new Map<number, number>()
-  server.addHook('onResponse', (_, { statusCode }, done) => {
-    answers.set(statusCode, (answers.get(statusCode) ?? 0) + 1)
+  server.addHook('onResponse', ({ socket }, { statusCode }, done) => {
+    // A route that calls others through `inject` has no socket for those, and gives one answer.
+    if (socket instanceof Socket) answers.set(statusCode, (answers.get(statusCode) ?? 0) + 1)
     done()
   })
 

@@ -6,7 +6,7 @@ import { useViewer } from '../../data/viewer'
 import { counted } from '../../format'
 import { hrefOf } from '../../navigation'
 import { Field, valuesOf } from '../../parts/field'
-import { Card, Empty, Notice, Page } from '../../parts/layout'
+import { Card, Empty, focusPage, Notice, Page } from '../../parts/layout'
 import { Prose } from '../../parts/text'
 import { OptionFields } from './options'
 import { Report } from './report'
@@ -17,6 +17,11 @@ const LARGEST_BYTES = 16 * 1024 * 1024
 interface Upload {
   bytes: Blob
   query: Query
+}
+
+interface Result {
+  upload: Upload
+  report: ImportReport
 }
 
 export function ImportPage(): ReactNode {
@@ -41,27 +46,35 @@ export function ImportPage(): ReactNode {
 function Importer(): ReactNode {
   const [busy, setBusy] = useState<'Checking…' | 'Importing…'>()
   const [problem, setProblem] = useState<string>()
-  const [result, setResult] = useState<{ upload: Upload; report: ImportReport }>()
+  const [result, setResult] = useState<Result>()
 
-  async function send(reading: Upload | Promise<Upload>, dryRun: boolean): Promise<void> {
-    setBusy(dryRun ? 'Checking…' : 'Importing…')
+  async function attempt(doing: NonNullable<typeof busy>, work: () => Promise<Result>): Promise<void> {
+    setBusy(doing)
     setProblem(undefined)
     try {
-      const upload = await reading
-      const report = await post<ImportReport>('imports/files', upload.bytes, {
-        query: { ...upload.query, dryRun },
-      })
-      setResult({ upload, report })
+      setResult(await work())
     } catch (error) {
       setResult(undefined)
       setProblem((error as Error).message)
+      focusPage()
     }
     setBusy(undefined)
   }
 
   function preview(event: SubmitEvent<HTMLFormElement>): void {
     event.preventDefault()
-    void send(readUpload(event.currentTarget), true)
+    const reading = readUpload(event.currentTarget)
+    void attempt('Checking…', async () => send(await reading, true))
+  }
+
+  async function store({ upload, report: shown }: Result): Promise<Result> {
+    // What a full count sets to 0 depends on the store, and not on the file.
+    const now = upload.query.full ? await send(upload, true) : undefined
+    if (!now || now.report.zeroed === shown.zeroed) return send(upload, false)
+    setProblem(
+      'The SKUs that this count would set to 0 have changed, so nothing was imported. Here is a new preview.',
+    )
+    return now
   }
 
   return (
@@ -92,9 +105,9 @@ function Importer(): ReactNode {
               type="button"
               className="button primary"
               aria-disabled={busy !== undefined}
-              onClick={() => busy ?? send(result.upload, false)}
+              onClick={() => busy ?? attempt('Importing…', () => store(result))}
             >
-              {busy === 'Importing…' ? busy : `Import ${counted(result.report.imported, 'row')}`}
+              {busy === 'Importing…' ? busy : verbOf(result.report)}
             </button>
           ) : (
             <a className="button" href={hrefOf('imports')}>
@@ -105,6 +118,15 @@ function Importer(): ReactNode {
       )}
     </>
   )
+}
+
+function verbOf({ imported, zeroed }: ImportReport): string {
+  if (zeroed > 0) return `Import ${counted(imported, 'row')}, and set ${counted(zeroed, 'SKU')} to 0`
+  return imported > 0 ? `Import ${counted(imported, 'row')}` : 'Import, though no row is new'
+}
+
+async function send(upload: Upload, dryRun: boolean): Promise<Result> {
+  return { upload, report: await post('imports/files', upload.bytes, { query: { ...upload.query, dryRun } }) }
 }
 
 async function readUpload(form: HTMLFormElement): Promise<Upload> {

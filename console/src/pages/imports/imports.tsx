@@ -1,8 +1,9 @@
+import type { Page as ListPage } from 'evenkeel/server'
 import { Upload } from 'lucide-react'
 import type { ReactNode } from 'react'
 import type { ImportRecord } from '#dist/retail/import/ledger/records'
 import type { UndoReport } from '#dist/retail/import/undo'
-import { post } from '../../data/api'
+import { assertUnchanged, get, post } from '../../data/api'
 import { usePage } from '../../data/queries'
 import { useViewer } from '../../data/viewer'
 import { count, counted } from '../../format'
@@ -13,6 +14,13 @@ import { SearchBox } from '../../parts/filters'
 import { Card, Empty, Page } from '../../parts/layout'
 import { List } from '../../parts/table'
 import { Badge, Code, Time } from '../../parts/text'
+
+/** The store cannot tell one that is under way from one that was cut short. */
+const UNFINISHED: Partial<Record<ImportRecord['state'], string>> = {
+  importing: 'Not finished. If it stays so, it was cut short: import the same file again, and it goes on.',
+  undoing: 'Not finished. If it stays so, it was cut short: undo it again.',
+  partial: 'It was undone while it ran, and some rows stand. Undo it again.',
+}
 
 export function ImportsPage(): ReactNode {
   const { branch } = usePlace().filters
@@ -31,7 +39,7 @@ export function ImportsPage(): ReactNode {
       }
     >
       <div className="toolbar">
-        <SearchBox name="branch" label="Branch code" />
+        <SearchBox name="branch" label="Files of only this branch" wide />
       </div>
       <Card>
         <List
@@ -56,12 +64,25 @@ export function ImportsPage(): ReactNode {
                 </>
               ),
             ],
-            ['State', ({ state }) => <Badge of={state} />],
+            [
+              'State',
+              ({ state }) => (
+                <>
+                  <Badge of={state} />
+                  {UNFINISHED[state] && <p className="faint">{UNFINISHED[state]}</p>}
+                </>
+              ),
+              'wide',
+            ],
             ['As', ({ kind }) => kind],
             ['Branch', (one) => <Code>{one.branch ?? (one.kind === 'products' ? '–' : 'Several')}</Code>],
             ['Started', ({ startedAt }) => <Time of={startedAt} />],
             ['Rows', ({ rows }) => count(rows), 'figure'],
-            ['New', ({ imported }) => count(imported), 'figure'],
+            [
+              'New',
+              ({ state, imported }) => `${UNFINISHED[state] ? 'up to ' : ''}${count(imported)}`,
+              'figure',
+            ],
             [
               'Actions',
               (one) => (
@@ -80,7 +101,8 @@ export function ImportsPage(): ReactNode {
   )
 }
 
-function undo({ id, file, imported }: ImportRecord): Action {
+function undo(shown: ImportRecord): Action {
+  const { id, branch, file, imported } = shown
   return {
     verb: 'Undo',
     title: (
@@ -102,8 +124,15 @@ function undo({ id, file, imported }: ImportRecord): Action {
         />
       </>
     ),
-    loss: `The levels lose what its ${counted(imported, 'entry', 'entries')} did to them.`,
+    loss: `The levels lose what its entries, ${count(imported)} at most, did to them.`,
     async run({ withShared }) {
+      // The same rows have the same id when they are imported anew.
+      const { items } = await get<ListPage<ImportRecord>>('imports', { id })
+      assertUnchanged(
+        items.find((now) => now.branch === branch),
+        shown,
+        'startedAt',
+      )
       const { undone } = await post<{ undone: UndoReport[] }>('imports/undo', {
         id,
         withShared: Boolean(withShared),

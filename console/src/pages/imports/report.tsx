@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useRef } from 'react'
 import type { Preview } from '#dist/retail/import/job'
 import type { ImportReport } from '#dist/retail/import/report'
 import { count, counted } from '../../format'
-import { Card, Empty, Facts } from '../../parts/layout'
+import { Card, Empty, Facts, Notice } from '../../parts/layout'
 import { Table } from '../../parts/table'
 import { Badge, Code, Nothing, Prose, Quantity } from '../../parts/text'
 
@@ -38,6 +38,9 @@ export function Report({ report, children }: { report: ImportReport; children: R
           <h3 ref={summary} tabIndex={-1}>
             {count(imported)} of {counted(rows, 'row')} {dryRun ? 'would be imported' : 'imported'}
           </h3>
+          {report.refused + report.conflicts + report.parked > 0 && (
+            <Notice tone="warn">Some rows did not apply, as counted below.</Notice>
+          )}
           <Facts of={{ 'Read as': <Prose>{reading.format}</Prose>, ...Object.fromEntries(tallies) }} />
         </div>
       </Card>

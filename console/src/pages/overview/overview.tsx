@@ -1,17 +1,15 @@
-import type { ConsumerStatus, HotKey, Status } from 'evenkeel'
-import { Flame } from 'lucide-react'
+import type { ConsumerStatus, Status } from 'evenkeel'
 import type { ReactNode } from 'react'
 import type { TrendPoint } from '#dist/server/signals/trend'
 import { useApi, useStatus } from '../../data/queries'
-import { count, counted, duration, rough } from '../../format'
+import { count, duration, rough } from '../../format'
 import { hrefOf, usePlace } from '../../navigation'
 import { ConsumerSelect, Tabs } from '../../parts/filters'
-import { Card, Empty, Loaded, Page, Stat } from '../../parts/layout'
-import { Table } from '../../parts/table'
-import { Badge, Prose } from '../../parts/text'
-import { KeyLink } from '../find/links'
+import { Loaded, Page, Stat } from '../../parts/layout'
 import { Alerts } from './alerts'
 import { Charts } from './charts'
+import { Consumers, parkedKeys } from './consumers'
+import { HotKeys } from './hot-keys'
 
 const SPANS = [
   ['', '5 min'],
@@ -38,9 +36,7 @@ export function OverviewPage(): ReactNode {
         {(whole) => (
           <>
             <Headline status={whole} consumer={consumer} latest={trend.data?.points.at(-1)} />
-            <Alerts
-              alerts={whole.alerts.filter((alert) => alert.consumer === (consumer ?? alert.consumer))}
-            />
+            <Alerts alerts={whole.alerts} />
           </>
         )}
       </Loaded>
@@ -71,6 +67,7 @@ function Headline({
   latest?: TrendPoint
 }): ReactNode {
   const chosen = status.consumers.filter(({ name }) => name === (consumer ?? name))
+  if (consumer && chosen.length === 0) return null
   const sum = (read: (one: ConsumerStatus) => number) => chosen.reduce((total, one) => total + read(one), 0)
   const parked = sum(parkedKeys)
   const oldest = Math.max(0, ...chosen.flatMap(({ parkedSeconds }) => Object.values(parkedSeconds)))
@@ -97,99 +94,5 @@ function Headline({
       />
       <Stat label="Repeats dropped" value={count(sum(({ repeats }) => repeats))} note="Each counted once" />
     </div>
-  )
-}
-
-function parkedKeys({ parked }: ConsumerStatus): number {
-  return Object.values(parked).reduce((sum, keys) => sum + keys)
-}
-
-function Consumers({ consumers }: { consumers: ConsumerStatus[] }): ReactNode {
-  const findings = consumers.flatMap(({ name, findings }) =>
-    findings.map((finding) => ({ name, ...finding })),
-  )
-  return (
-    <>
-      <Card title="Consumers">
-        <Table
-          rows={consumers}
-          keyOf={({ name }) => name}
-          columns={[
-            ['Consumer', ({ name }) => <strong>{name}</strong>],
-            [
-              'Streams and their ordering',
-              ({ streams }) => (
-                <div className="row">
-                  {streams.map(({ name, ordering }) => (
-                    <Badge key={name} of="stream">
-                      <b>{name}</b> · {ordering}
-                    </Badge>
-                  ))}
-                </div>
-              ),
-              'wide',
-            ],
-            ['Mode', ({ mode }) => <Badge of={mode} />],
-            [
-              'Workers',
-              ({ workers }) => <span className={workers === 0 ? 'negative' : ''}>{workers}</span>,
-              'figure',
-            ],
-            ['Lag', ({ lag }) => count(lag), 'figure'],
-            ['Parked', (one) => count(parkedKeys(one)), 'figure'],
-            ['Applied', ({ applied }) => count(applied), 'figure'],
-            ['Refused', ({ refused }) => count(refused), 'figure'],
-          ]}
-        />
-      </Card>
-      {findings.length > 0 && (
-        <Card title="What enforcing would have acted on">
-          <Table
-            rows={findings}
-            keyOf={({ name, stream, kind }) => [name, stream, kind]}
-            columns={[
-              ['Finding', ({ kind }) => <Badge of={kind} />],
-              ['Consumer', ({ name }) => name],
-              ['Stream', ({ stream }) => stream],
-              ['Latest', ({ example }) => <Prose>{example}</Prose>, 'wide'],
-              ['Events', (finding) => count(finding.count), 'figure'],
-            ]}
-          />
-        </Card>
-      )}
-    </>
-  )
-}
-
-function HotKeys({ keys }: { keys: HotKey[] }): ReactNode {
-  const most = Math.max(...keys.map(({ handled, waiting }) => handled + waiting))
-  return (
-    <Card title="Hottest keys" aside="In the last minute">
-      {keys.length === 0 ? (
-        <Empty icon={Flame} title="No key has been busy" />
-      ) : (
-        <Table
-          rows={keys}
-          keyOf={({ consumer, key }) => [consumer, key]}
-          columns={[
-            ['Key', (hot) => <KeyLink of={hot} />],
-            [
-              'Share',
-              ({ handled, waiting }) => (
-                <progress
-                  max={most}
-                  value={handled + waiting}
-                  aria-label={counted(handled + waiting, 'event')}
-                />
-              ),
-              'wide',
-            ],
-            ['Consumer', ({ consumer }) => consumer],
-            ['Handled, at least', ({ handled }) => count(handled), 'figure'],
-            ['Throttled', ({ waiting }) => count(waiting), 'figure'],
-          ]}
-        />
-      )}
-    </Card>
   )
 }

@@ -10,7 +10,7 @@ import { Card, Empty, Page } from '../../parts/layout'
 import { List } from '../../parts/table'
 import { Badge, Prose, Time } from '../../parts/text'
 import { KeyLink } from '../find/links'
-import { bulkRecovery } from './recoveries'
+import { retryAll, skipShown } from './bulk'
 
 const REASONS: Record<ParkingReason, string> = {
   gap: 'Gap',
@@ -36,12 +36,16 @@ export function ParkedPage(): ReactNode {
       title="Parked keys"
       about="Each waits in a queue of its own, while every other key goes on."
       actions={
-        (reason === 'failed' || reason === 'gap') &&
-        consumers
-          .filter(({ parked }) => parked[reason] > 0)
-          .map(({ name, parked }) => (
-            <ActionButton key={name} action={bulkRecovery(name, reason, parked[reason])} />
-          ))
+        <>
+          {reason === 'gap' && Boolean(keys.data?.items.length) && (
+            <ActionButton action={skipShown(keys.data?.items ?? [])} />
+          )}
+          {reason === 'failed' &&
+            consumers.map(
+              ({ name, parked: { failed } }) =>
+                failed > 0 && <ActionButton key={name} action={retryAll(name, failed)} />,
+            )}
+        </>
       }
     >
       <div className="toolbar">

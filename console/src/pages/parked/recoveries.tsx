@@ -1,7 +1,7 @@
-// What an operator can do about parked keys, and what each action costs.
+// What an operator can do about a parked key, and what each action costs.
 
-import type { BulkResult, Action as Decided, Decision, ParkedKey, WaitingEvent } from 'evenkeel'
-import { pathOf, post } from '../../data/api'
+import type { BulkResult, Action as Decided, Decision, ParkedKey, Signature, Timeline } from 'evenkeel'
+import { get, pathOf, post } from '../../data/api'
 import { counted, versions } from '../../format'
 import type { Action } from '../../parts/actions'
 import { Code } from '../../parts/text'
@@ -13,7 +13,7 @@ export function recoveries(parked: ParkedKey): Action[] {
   const { key, reason, head, missing, waiting } = parked
   if (!head || reason === 'throttled') return []
   const name = <Code>{key}</Code>
-  const decision = (action: Decided) => ({ signed: true, run: decide(parked, head, action) })
+  const decision = (action: Decided) => ({ signed: true, run: decide(parked, action) })
   const retry = { ...decision('retry'), title: <>Retry {name}</> }
 
   const discard: Action = {
@@ -23,15 +23,19 @@ export function recoveries(parked: ParkedKey): Action[] {
     body: <p>{DISCARDING[reason]}</p>,
     loss: (
       <>
-        <EventName of={head} /> will never apply, even if it is sent again. It is kept among the discarded
-        records.
+        <EventName of={head} /> will never apply, even if it is sent again under this id. It is kept among the
+        discarded records.
       </>
     ),
   }
   if (missing) {
     const gone = versions(missing)
+    const sending = sendEvent(
+      'Send what is missing',
+      `If you have the producer's own copy of ${gone}, paste it here.`,
+    )
     return [
-      sendEvent('Send what is missing', `If you have the producer's own copy of ${gone}, paste it here.`),
+      { ...sending, run: async (values) => `${await sending.run(values)} ${await describeNow(parked)}` },
       {
         ...decision('skip'),
         verb: `Skip ${missing.from === missing.to ? gone : 'the gap'}`,
@@ -94,52 +98,46 @@ const DISCARDING = {
   reset: 'Do this if it is a stray. The old history goes on.',
 }
 
-/** The head's id makes sure that the action meets the trouble that was shown, and is not taken twice. */
-function decide(
-  { consumer, key, stream, reason }: ParkedKey,
-  { id }: WaitingEvent,
-  action: Decided,
-): Action['run'] {
+/** The head's id and the reason make sure that an action meets the trouble that was shown, and is not taken twice. */
+function guardOf({ stream, reason, head }: ParkedKey): object {
+  return { stream, reason, id: head?.id }
+}
+
+function decide(parked: ParkedKey, action: Decided): Action['run'] {
+  const { consumer, key } = parked
   return async ({ by, note }) => {
     // A browser would take these for steps in the path.
-    if (key === '.' || key === '..')
-      return report(await post(pathOf('parked', consumer, action), { keys: [key], reason, stream, by, note }))
-    const { decisions, parked } = await post<{ decisions: Decision[]; parked: ParkedKey[] }>(
-      pathOf('parked', consumer, key, action),
-      { id, stream, by, note },
-    )
-    const now = parked[0] ? `The key is parked as ${parked[0].reason}.` : 'The key has gone on.'
-    return `${decisions.map(({ detail }) => detail).join(' ')} ${now}`
-  }
-}
-
-/** For every key of a consumer that is parked for this reason. */
-export function bulkRecovery(consumer: string, reason: 'failed' | 'gap', keys: number): Action {
-  const run =
-    (action: Decided): Action['run'] =>
-    async ({ by, note }) =>
-      report(await post(pathOf('parked', consumer, action), { all: true, reason, by, note }))
-  const which = `${counted(keys, 'key')} now, and any that is parked so before this is done`
-  if (reason === 'failed')
-    return {
-      verb: `Retry all of ${consumer}`,
-      title: `Retry every failed key of ${consumer}`,
-      body: <p>That is {which}. Nothing is lost.</p>,
-      signed: true,
-      run: run('retry'),
+    if (key === '.' || key === '..') {
+      if (await decideIfUnchanged(parked, action, { by, note })) return describeNow(parked)
+      throw new Error('The key has changed since this was shown. Nothing was done.')
     }
-  return {
-    verb: `Skip all of ${consumer}`,
-    title: `Skip the first gap of every key of ${consumer}`,
-    body: (
-      <p>That is {which}. It takes in gaps that are only seconds old, and would have closed by themselves.</p>
-    ),
-    loss: 'Whatever the missing versions held will never apply. What comes for them later is stale: kept and alerted, but not applied.',
-    signed: true,
-    run: run('skip'),
+    const { decisions } = await post<{ decisions: Decision[] }>(pathOf('parked', consumer, key, action), {
+      ...guardOf(parked),
+      by,
+      note,
+    })
+    return `${decisions.map(({ detail }) => detail).join(' ')} ${await describeNow(parked)}`
   }
 }
 
-function report({ decided }: BulkResult): string {
-  return `Decided for ${counted(decided, 'key')}.`
+/** Says whether it did. */
+export async function decideIfUnchanged(
+  parked: ParkedKey,
+  action: Decided,
+  signature: Partial<Signature>,
+): Promise<boolean> {
+  const body = { keys: [parked.key], ...guardOf(parked), ...signature }
+  return (await post<BulkResult>(pathOf('parked', parked.consumer, action), body)).decided > 0
+}
+
+/** The action is done by now, so a failure to look must not read as its failure. */
+function describeNow({ consumer, key, stream }: ParkedKey): Promise<string> {
+  return get<{ streams: Timeline[] }>('find/key', { consumer, key, limit: 1 }).then(
+    ({ streams }) => {
+      const parked = streams.find((timeline) => timeline.stream === stream)?.parked
+      if (parked?.missing) return `The key waits for ${versions(parked.missing)}.`
+      return parked ? `The key is parked as ${parked.reason}.` : 'The key has gone on.'
+    },
+    () => '',
+  )
 }

@@ -78,10 +78,7 @@ function Trouble({ parked }: { parked: ParkedKey }): ReactNode {
     return (
       <Notice tone="warn">
         <strong>It waits for {versions(missing)}.</strong>
-        <p>
-          That holds up {events}. If the producer sends what is missing, the key goes on by itself and nothing
-          is lost.
-        </p>
+        <p>That holds up {events}. If the producer sends what is missing, the key goes on by itself.</p>
       </Notice>
     )
   if (reason === 'throttled' || !head)

@@ -11,7 +11,7 @@ import { Card, Empty, Page } from '../../parts/layout'
 import { List } from '../../parts/table'
 import { Badge, Nothing, Time } from '../../parts/text'
 import { Progress } from './progress'
-import { startReplay } from './steering'
+import { startReplay } from './start'
 
 export function ReplaysPage(): ReactNode {
   const replays = useApi<ListPage<Replay>>('replays', {}, 1000)
@@ -27,8 +27,8 @@ export function ReplaysPage(): ReactNode {
           from={replays}
           empty={
             <Empty icon={History} title="There are no replays">
-              A replay runs the journal through today's code while live work goes on. It sends no mail and
-              takes no payment.
+              A replay runs the journal through today's code while live work goes on. By default it sends no
+              mail and takes no payment.
             </Empty>
           }
           keyOf={({ consumer, name }) => [consumer, name]}

@@ -1,58 +1,21 @@
 import type { Replay, ReplayAction } from 'evenkeel'
-import { pathOf, post } from '../../data/api'
+import { assertUnchanged, get, pathOf, post } from '../../data/api'
 import { counted, moment } from '../../format'
 import { hrefOf } from '../../navigation'
 import type { Action } from '../../parts/actions'
-import { Field } from '../../parts/field'
-
-const POLICIES = [
-  ['block', 'Block them all'],
-  ['unsent', 'Really send those that were never queued'],
-] as const
-
-export function startReplay(consumers: string[]): Action {
-  return {
-    verb: 'Start a replay',
-    title: 'Start a replay',
-    body: (
-      <>
-        <p>It fills new tables, with the code that this server runs. The live ones are not touched.</p>
-        <Field label="Consumer" name="consumer" choices={consumers.map((name) => [name, name])} />
-        <Field label="Name" name="into" required placeholder="check" />
-        <Field
-          label="Events a second"
-          name="rate"
-          type="number"
-          min={0.01}
-          step="any"
-          placeholder="No limit"
-        />
-        <Field label="Effects" name="effects" choices={POLICIES} />
-        <Field
-          label="Only this key"
-          name="key"
-          placeholder="All keys"
-          hint="A replay of one key is for looking, and cannot be promoted."
-        />
-      </>
-    ),
-    async run({ consumer = '', into = '', rate, effects, key }) {
-      const options = { into: into.trim(), rate: rate && Number(rate), effects, keys: key && [key] }
-      const { name } = await post<Replay>(pathOf('replays', consumer), options)
-      location.assign(hrefOf('replay', { consumer, name }))
-      return `Replay ${name} has started.`
-    },
-  }
-}
 
 /** What can be done with a replay now, the most likely first. `previous` is the one that a rollback would promote. */
 export function steeringOf(replay: Replay, ownsTables: boolean, previous: Replay | undefined): Action[] {
-  const { consumer, name, state, keys } = replay
+  const { name, state, keys } = replay
   const step = (action: ReplayAction, verb: string, about: string, done: string): Action => ({
     verb,
     title: `${verb} ${name}`,
-    body: <p>{about}</p>,
-    run: () => post(pathOf('replays', consumer, name, action), {}).then(() => `Replay ${name} ${done}.`),
+    body: (
+      <p>
+        {about} {(action === 'resume' || action === 'catch-up') && sendingOf(replay)}
+      </p>
+    ),
+    run: () => steer(replay, action).then(() => `Replay ${name} ${done}.`),
   })
   const pause = step('pause', 'Pause', 'It keeps its place, and can be resumed.', 'is paused')
   const resume = step(
@@ -99,7 +62,8 @@ export function steeringOf(replay: Replay, ownsTables: boolean, previous: Replay
 }
 
 /** A rollback goes by name too, so that two operators' rollbacks cannot undo each other. */
-function promote({ consumer, name, previous, differences, comparison, effectsBlocked }: Replay): Action {
+function promote(replay: Replay): Action {
+  const { consumer, name, previous, differences, comparison, effectsBlocked } = replay
   const compared =
     comparison && !previous
       ? `At ${moment(comparison.at)}, ${counted(differences ?? 0, 'row')} differed from live. ${comparison.notes.join(' ')}`
@@ -112,7 +76,7 @@ function promote({ consumer, name, previous, differences, comparison, effectsBlo
         The tables of {name} catch up, and take the place of the live ones of {consumer} in one step. No event
         is lost or doubled
         {effectsBlocked > 0 && ', and the effects that were blocked stay unsent'}. The tables that are live
-        now are kept, so this can be undone.
+        now are kept, so this can be undone. {sendingOf(replay)}
       </p>
     ),
     loss:
@@ -120,15 +84,22 @@ function promote({ consumer, name, previous, differences, comparison, effectsBlo
       `${compared} Whatever only the live tables hold, changes made by hand too, will no longer be read.`,
     signed: true,
     async run({ by, note }) {
-      const { state, error } = await post<Replay>(
-        pathOf('replays', consumer, name, 'promote'),
-        { by, note },
-        { waitSeconds: 5 },
-      )
+      const { state, error } = await steer(replay, 'promote', { by, note }, 5)
       location.assign(hrefOf('replay', { consumer, name }))
       return state === 'live'
         ? `The tables of ${name} are live.`
         : (error ?? `${name} is catching up, and will then be live.`)
     },
   }
+}
+
+function sendingOf({ effects }: Replay): string {
+  return effects === 'unsent' ? 'This replay really sends the effects that were never queued.' : ''
+}
+
+/** A name may by now be another replay's, or that of the tables that a rollback needs. */
+async function steer(shown: Replay, action: ReplayAction, body = {}, waitSeconds?: number): Promise<Replay> {
+  const path = pathOf('replays', shown.consumer, shown.name)
+  assertUnchanged(await get<Replay>(path), shown, 'createdAt', 'previous')
+  return post(`${path}/${action}`, body, { waitSeconds })
 }

@@ -47,7 +47,7 @@ export function TransfersPage(): ReactNode {
             ['SKU', (one) => <Code>{one.sku}</Code>],
             ['From', (one) => <LevelLink sku={one.sku} branch={one.from} show="branch" />],
             ['To', (one) => <LevelLink sku={one.sku} branch={one.to} show="branch" />],
-            ['Left', ({ sentAt }) => <Time of={sentAt} ago />],
+            ['Dispatched', ({ sentAt }) => <Time of={sentAt} ago />],
             ['Sent', ({ quantity }) => <Quantity of={quantity} />, 'figure'],
             ['In transit', ({ inTransit }) => <Quantity of={inTransit} />, 'figure'],
             ['Received', ({ received }) => <Quantity of={received} />, 'figure'],

@@ -12,7 +12,8 @@ import { undoImports } from '../undo.js'
 import { ownService } from './own-service.js'
 
 const text = optional(z.string())
-const flag = optional(z.stringbool())
+/** Not `optional`, for which a bare `dryRun` would be none, and import for real. */
+const flag = z.stringbool('must be true or false').optional()
 
 const fileName = z
   .string('is required')
