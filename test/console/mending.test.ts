@@ -1,12 +1,13 @@
 import { rmSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { describeInBrowser, linkOf } from '../support/browser.js'
+import { admin, createTopic, produce, topicOf } from '../support/kafka.js'
 import { version } from '../support/notes-app.mjs'
 import { evenkeel, flags, ROOT, serve, TOKEN } from '../support/processes.js'
 import { appendRaw } from '../support/raw-log.js'
 import { httpReceiver } from '../support/receivers.js'
-import { created, orderEvent, WAIT } from '../support/retail.js'
-import { embeddedStore, scratchFile } from '../support/stores.js'
+import { created, movement, orderEvent, WAIT } from '../support/retail.js'
+import { embeddedStore, kafkaAddress, kafkaStore, scratchFile } from '../support/stores.js'
 
 const FUSSY = `${ROOT}test/support/fussy-app.mjs`
 
@@ -138,6 +139,27 @@ describeInBrowser('In the console, an operator', (open) => {
 
     await page.visit('stock')
     await page.shows('No such page')
+  })
+
+  test.skipIf(!kafkaAddress)('accepts what Kafka lost, and reading goes on', async () => {
+    const store = await kafkaStore()
+    const topic = await createTopic({ topic: topicOf(store, 'stock'), partitions: 1 })
+    await evenkeel(['migrate', ...flags(store)])
+    await produce(
+      topic,
+      [1, 2, 4].map((delta) => ({ value: movement('TEA', delta), partition: 0 })),
+    )
+    await admin().deleteRecords({ topics: [{ name: topic, partitions: [{ partition: 0, offset: 2n }] }] })
+    const server = await serve(store)
+    const page = await open(await linkOf(server))
+    await page.getByRole('link', { name: 'Open lost-records' }).click()
+    await page.shows(/reading has stopped.*Offsets 0 to 1/s)
+    await page.button('Go on without them').click()
+    await page.confirm()
+    await page.shows('Accepted by "admin"')
+    await expect
+      .poll(async () => (await server.call('/v1/stock')).body.items)
+      .toMatchObject([{ onHand: '4' }])
   })
 
   test('retries a failed effect, which is then delivered once', async () => {
