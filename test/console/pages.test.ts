@@ -7,6 +7,7 @@ import { embeddedStore } from '../support/stores.js'
 
 const MARKUP = '<IMG SRC=X ONERROR=ALERT(1)>'
 const PERSIAN = 'چای سیاه!'
+const NOTE = 'POS نسخه را گم کرد.'
 const key = encodeURIComponent(MARKUP)
 
 /** Every page, with text that it must show of the store below. */
@@ -51,12 +52,14 @@ async function awkwardServer() {
     stockEvent('TransferRequested', 'RICE', { transfer: '<u>t</u>', from: 'A', to: 'B', quantity: 1 }),
     orderOf(MARKUP, [['SALT', 1]]),
     orderEvent('B', 2, 'Paid'),
+    orderEvent('C', 2, 'Paid'),
   ].map((event) => JSON.stringify(event))
   events.push(JSON.stringify(counted).replace('"quantity":0', '"quantity":999999999999.999999'))
   events.push(JSON.stringify(far).replace('"price":0', '"price":0.10000000000000000001'))
   expect((await server.post(`[${events}]`, WAIT)).status).toBe(200)
   for (const [path, body] of [
     ['parked/orders/B/skip', '{"note": "<script>alert(1)</script>"}'],
+    ['parked/orders/C/skip', JSON.stringify({ note: NOTE })],
     ['imports/files?as=counts&name=<b>.csv', `sku,branch,quantity,time\nOIL,A,1,${time}\n`],
     ['replays/stock', '{"into": "check"}'],
   ])
@@ -104,6 +107,8 @@ describeInBrowser('The console', (open) => {
       }),
     )
     expect(last).toBeLessThan(first)
+    await page.visit('decisions')
+    expect(await page.locator('bdi:dir(rtl)').allInnerTexts()).toEqual([NOTE])
 
     await expect(page.evaluate("document.body.innerHTML = '<b>'")).rejects.toThrow('TrustedHTML')
     expect((await fetch(server.url)).headers.get('content-security-policy')).toMatch(

@@ -57,6 +57,7 @@ describeInBrowser('In the console, an operator', (open) => {
     await page.getByLabel('The rows are').selectOption('sales')
     await page.button('Preview').click()
     await page.shows(/^فروش.csv: .*--zone/, '[role=alert]')
+    expect(await page.locator('[role=alert] > bdi:dir(ltr)').count()).toBe(1)
     await page.locator('.named input').fill('Asia/Tehran')
     await page.button('Preview').click()
     await page.shows(/2 of 2 rows would be imported.*TEA\s+A\s+10\s+6.5/s)

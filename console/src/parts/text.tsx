@@ -12,7 +12,7 @@ export function Code({ children }: { children: ReactNode }): ReactNode {
 export function Prose({ children }: { children: string }): ReactNode {
   const parts = [...children.matchAll(/"((?:[^"\\]|\\.)*)"|[^"]+|"/gs)]
   return (
-    <bdi className="prose">
+    <bdi className="prose" dir={directionOf(children)}>
       {parts.map(({ 0: text, 1: quoted, index }) =>
         quoted === undefined ? (
           text
@@ -24,6 +24,12 @@ export function Prose({ children }: { children: string }): ReactNode {
       )}
     </bdi>
   )
+}
+
+/** By most of its letters. By its first, an English message that opens with a Persian name would be turned round. */
+function directionOf(text: string): 'ltr' | 'rtl' {
+  const letters = text.replace(/"[^"]*"|\P{L}/gu, '')
+  return letters.replace(/[\p{sc=Arabic}\p{sc=Hebrew}]/gu, '').length < letters.length / 2 ? 'rtl' : 'ltr'
 }
 
 export function Quantity({ of, signed }: { of: string; signed?: boolean }): ReactNode {
