@@ -1,12 +1,14 @@
 import { type ReactNode, type SubmitEvent, useState } from 'react'
 import { ApiError, get, post } from './data/api'
-import { keepToken } from './data/session'
+import { keepToken, wasTurnedAway } from './data/session'
 import type { Viewer } from './data/viewer'
 import { Field, valuesOf } from './parts/field'
 import { Notice } from './parts/layout'
 
 export function SignIn({ problem: earlier }: { problem: string | undefined }): ReactNode {
-  const [problem, setProblem] = useState(earlier)
+  const [problem, setProblem] = useState(
+    earlier ?? (wasTurnedAway() ? 'Your session has ended, or your key was revoked.' : undefined),
+  )
 
   function submit(event: SubmitEvent<HTMLFormElement>): void {
     event.preventDefault()

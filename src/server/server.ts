@@ -11,6 +11,7 @@ import { serveConsole } from './console/files.js'
 import { type ConsolePages, consoleRoutes, signInPath, signInRoute } from './console/routes.js'
 import { Sessions } from './console/sessions.js'
 import { offerEventStreams } from './event-streams.js'
+import { offerInnerCalls } from './inner-calls.js'
 import { describeApi } from './openapi.js'
 import { shedOverload } from './overload.js'
 import { Problem, sendProblem } from './problem.js'
@@ -88,7 +89,7 @@ export async function createServer(
 
   await server.register(
     async (api: Api) => {
-      requireToken(api, identify)
+      requireToken(api, offerInnerCalls(api, identify))
       shedOverload(api)
       offerEventStreams(api, identify)
       await api.register(async (events: Api) => eventRoutes(events, engine, waits, { intake, access }))

@@ -138,7 +138,7 @@ describeInBrowser('The console', (open) => {
       })
     }
     await server.call(`/v1/keys/${reader.id}/revoke`, { method: 'POST' })
-    await page.shows('Sign in to Evenkeel')
+    await page.shows(/Sign in to Evenkeel.*your key was revoked/s)
   })
 
   test('lets a link in once, keeps no admin token, and outlasts its server', async () => {

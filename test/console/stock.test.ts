@@ -42,6 +42,29 @@ describeInBrowser('In the console, an operator', (open) => {
     expect(await onHand(server)).toEqual(['TEA 999999999999.000001'])
   })
 
+  test('is told that a paused promotion goes live when it is resumed, and cannot restart it by name', async () => {
+    const server = await serve(await embeddedStore())
+    const steer = (path, body, headers) =>
+      server.call(`/v1/replays/stock${path}`, { method: 'POST', body: JSON.stringify(body), headers })
+    await steer('', { into: 'slow' }, WAIT)
+    await server.post([request('TEA', 1), request('TEA', 2)], WAIT)
+    await steer('/slow/promote', { rate: 0.01 })
+    const page = await open(await linkOf(server))
+    await page.shows('Overview')
+    await page.visit('replay?consumer=stock&name=slow')
+    await page.button('Pause').click()
+    await page.confirm()
+    await page.shows(/paused.*goes live when it has caught up/s)
+    await page.button('Resume the promotion').click()
+    await page.shows(/take the place of the live ones/, 'dialog')
+
+    await page.visit('replays')
+    await page.button('Start a replay').click()
+    await page.dialog.getByLabel('Name').fill('slow')
+    await page.keyboard.press('Enter')
+    await page.shows('There is a replay named slow already', 'dialog')
+  })
+
   test('previews a file, settles its doubt, imports what was previewed, and undoes it', async () => {
     const server = await serve(await embeddedStore())
     await server.post(count('TEA', 10, '2026-03-01T08:00:00Z'), WAIT)
@@ -94,6 +117,9 @@ describeInBrowser('In the console, an operator', (open) => {
     await server.post(movement('NEW', 50, '2026-03-01T10:00:00Z'), WAIT)
     await page.button('Import 1 row').click()
     await page.shows(/nothing was imported.*NEW\s+A\s+50\s+0/s)
+    await server.post(movement('NEW', 5, '2026-03-01T11:00:00Z'), WAIT)
+    await page.button('Import 1 row, and set 1 SKU to 0').click()
+    await page.shows(/nothing was imported.*NEW\s+A\s+55\s+0/s)
     await page.button('Import 1 row, and set 1 SKU to 0').click()
     await page.shows('1 of 1 row imported')
 

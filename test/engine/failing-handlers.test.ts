@@ -106,7 +106,11 @@ describeStores('A failing handler', (newStore) => {
     await engine.publish(range(26, 25).map((n) => note(n)))
     await expect.poll(() => seen(engine)).toEqual(range(51))
     expect(warnings).toMatchObject(
-      [1, 2, 3].map((attempts) => ({ key: 'a', attempts, error: 'no such account' })),
+      [1, 2, 3].map((attempts) => ({
+        key: 'a',
+        attempts,
+        error: { stack: expect.stringContaining('failing-handlers') },
+      })),
     )
     expect(await engine.status()).toMatchObject({ lag: 0, parked: 0, alerts: [] })
   })

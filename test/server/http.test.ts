@@ -201,7 +201,7 @@ test('a request holds its share of the budget until it is dealt with, even if it
 })
 
 describe('Reading', () => {
-  test('every route under /v1 needs the token, and health and OpenAPI do not', async () => {
+  test('every route under /v1 and the metrics need the token, and health and OpenAPI do not', async () => {
     const anonymous = { headers: { authorization: '' } }
     const { paths } = (await service.call('/openapi.json', anonymous)).body
     expect(Object.keys(paths)).toEqual(
@@ -220,7 +220,8 @@ describe('Reading', () => {
           method: Object.keys(operations)[0].toUpperCase(),
           headers: { authorization },
         })
-        expect([path, status]).toEqual([path, path.startsWith('/v1') ? 401 : 200])
+        const open = { '/healthz': 200, '/readyz': 200, '/sign-in': 400 }
+        expect([path, status]).toEqual([path, open[path] ?? 401])
       }
     }
     expect((await service.call('/%761/status', anonymous)).status).toBe(401)

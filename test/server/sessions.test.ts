@@ -1,6 +1,8 @@
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { Sessions } from '#dist/server/console/sessions'
-import { httpClient } from '../support/processes.js'
+import { lines } from '../support/imports.js'
+import { range } from '../support/notes-app.mjs'
+import { httpClient, TOKEN } from '../support/processes.js'
 import { stockService } from '../support/retail.js'
 import { embeddedStore } from '../support/stores.js'
 
@@ -47,4 +49,18 @@ test('the console serves its own files and no others', async () => {
   expect(await statusOf('/')).toBe(200)
   for (const url of ['/index.js', '/assets/..%2f..%2findex.js', '/assets/'])
     expect(await statusOf(url)).toBe(404)
+})
+
+test('an import goes on to its end when its session runs out meanwhile', async () => {
+  const token = new Sessions(TOKEN).begin(Date.now())
+  const { call } = httpClient(service.url, token)
+  const body = lines('sku,branch,quantity,time', ...range(10_000).map(() => 'S,A,1,2026-03-02T10:00:00Z'))
+  const upload = call('/v1/imports/files?as=sales&name=a.csv', { method: 'POST', body })
+  await expect
+    .poll(async () => (await service.call('/v1/imports')).body.items)
+    .toMatchObject([{ state: 'importing' }])
+  const expired = vi.spyOn(Sessions.prototype, 'holds').mockReturnValue(false)
+  onTestFinished(() => expired.mockRestore())
+  expect((await call('/v1/console')).status).toBe(401)
+  expect((await upload).body).toMatchObject({ imported: 10_000 })
 })

@@ -61,6 +61,7 @@ export async function redeem(code: string): Promise<string> {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
     body: JSON.stringify({ code }),
+    signal: AbortSignal.timeout(READ_WITHIN_MS),
   }
   return (await call<{ token: string }>('sign-in', null, init, 'The server does not answer.')).token
 }
@@ -72,13 +73,17 @@ async function call<Body>(
   silence: string,
 ): Promise<Body> {
   const headers = { ...init.headers, ...(token && { authorization: `Bearer ${token}` }) }
-  // A proxy whose server is gone answers with a page of its own, which is no JSON.
-  const { status, ok, body } = await fetch(url, { ...init, headers, cache: 'no-store' })
-    .then(async (response) => ({ status: response.status, ok: response.ok, body: await response.json() }))
-    .catch(() => Promise.reject(new ApiError(0, silence)))
-  if (ok) return body
-  if (status === 401 && token !== null && token === readToken()) keepToken(null)
-  throw new ApiError(status, body.detail ?? `The server answered ${status}.`)
+  const response = await fetch(url, { ...init, headers, cache: 'no-store' }).catch(() => undefined)
+  const body = await response?.json().catch(() => undefined)
+  if (response?.ok && body !== undefined) return body
+  const { status = 0 } = response ?? {}
+  if (body?.detail === undefined) {
+    // Such an answer is a proxy's. Unless it is a refusal, it says nothing of what the server did.
+    const refused = status >= 400 && status < 500
+    throw refused ? new ApiError(status, `A proxy refused this, with ${status}.`) : new ApiError(0, silence)
+  }
+  if (status === 401 && token !== null && token === readToken()) keepToken(null, 'turned-away')
+  throw new ApiError(status, body.detail)
 }
 
 /** Throws unless the thing that a confirmation was about is still as it was shown, in each of these members. */

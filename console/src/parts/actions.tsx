@@ -109,12 +109,14 @@ function Confirmation({ action, onClose, onDone }: ConfirmationProps): ReactNode
     setProblem(undefined)
     try {
       onDone(await run(values))
-      dialog.current?.close()
-      // The button that had the focus may be about to go.
-      focusPage()
+      if (dialog.current?.open) {
+        dialog.current.close()
+        // The button that had the focus may be about to go.
+        focusPage()
+      }
     } catch (error) {
       const { message } = error as Error
-      // Going back, or a second Escape, closes the dialog whatever is under way.
+      // It may have been closed while this was under way.
       if (dialog.current?.open) setProblem(message)
       else onDone(`${verb} failed. ${message}`)
     }
@@ -123,12 +125,7 @@ function Confirmation({ action, onClose, onDone }: ConfirmationProps): ReactNode
   }
 
   return (
-    <dialog
-      ref={dialog}
-      aria-labelledby="action-title"
-      onClose={onClose}
-      onCancel={(event) => busy && event.preventDefault()}
-    >
+    <dialog ref={dialog} aria-labelledby="action-title" onClose={onClose}>
       <form className="stack" onSubmit={submit}>
         {/* It takes the focus, so that an Enter too many confirms nothing. */}
         <h2 id="action-title" tabIndex={-1}>
@@ -159,8 +156,8 @@ function Confirmation({ action, onClose, onDone }: ConfirmationProps): ReactNode
           </Notice>
         )}
         <footer className="row">
-          <button type="button" className="button" disabled={busy} onClick={() => dialog.current?.close()}>
-            Go back
+          <button type="button" className="button" onClick={() => dialog.current?.close()}>
+            {busy ? 'Close' : 'Go back'}
           </button>
           <button type="submit" className={`button ${loss ? 'danger' : 'primary'}`} aria-disabled={busy}>
             {busy ? 'Working…' : verb}

@@ -125,7 +125,10 @@ function loneValues({ data }: uPlot, series: number): number[] {
 }
 
 function tickFormat(stepMs: number): (timeMs: number) => string {
-  const day = { day: 'numeric', month: 'short' } as const
+  const day = {
+    month: 'short',
+    ...(stepMs >= 28 * 86_400_000 ? { year: 'numeric' as const } : { day: 'numeric' as const }),
+  } as const
   const clock = {
     hour: '2-digit',
     minute: '2-digit',

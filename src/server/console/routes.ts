@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { MODES } from '../../engine/consumer/consumer.js'
 import type { Engine } from '../../engine/engine.js'
 import { version } from '../../engine/version.js'
 import { forbidden } from '../access.js'
@@ -13,7 +14,7 @@ export const consoleView = z.object({
   role: z.enum(['admin', 'read-only']),
   version: z.string(),
   pages: z.array(z.literal('stock')),
-  consumers: z.array(z.object({ name: z.string(), ownsTables: z.boolean() })),
+  consumers: z.array(z.object({ name: z.string(), ownsTables: z.boolean(), mode: z.enum(MODES) })),
 })
 
 const session = z.object({ token: z.string().describe(`An admin token for ${SESSION_HOURS} hours.`) })
@@ -56,7 +57,11 @@ export function consoleRoutes(api: Api, { app }: Engine, sessions: Sessions, pag
       role: caller.role === 'admin' ? ('admin' as const) : ('read-only' as const),
       version,
       pages: [...pages],
-      consumers: app.consumers.map(({ name, migrations }) => ({ name, ownsTables: Boolean(migrations) })),
+      consumers: app.consumers.map(({ name, mode, migrations }) => ({
+        name,
+        mode,
+        ownsTables: Boolean(migrations),
+      })),
     }),
   )
 

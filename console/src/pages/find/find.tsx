@@ -75,17 +75,24 @@ function KeyFound({ consumer, wanted }: { consumer: string; wanted: string }): R
         {(found) => {
           if (isUnknown(found)) return <p className="body faint">It has read no event of this key.</p>
           const [latest] = found.items
-          const parked = found.streams.find(({ parked }) => parked)?.parked
+          const parked = found.streams.flatMap(({ parked }) => parked ?? [])
           return (
             <div className="body">
               <Facts
                 of={{
-                  Key: <KeyLink of={{ consumer, key: latest?.key ?? parked?.key ?? wanted }} />,
-                  State: parked ? (
-                    <Outcome status={parked.reason} reason={`${counted(parked.waiting, 'event')} waiting`} />
-                  ) : (
-                    <Badge of="live">not parked</Badge>
-                  ),
+                  Key: <KeyLink of={{ consumer, key: latest?.key ?? parked[0]?.key ?? wanted }} />,
+                  State:
+                    parked.length > 0 ? (
+                      parked.map(({ stream, reason, waiting }) => (
+                        <Outcome
+                          key={stream}
+                          status={reason}
+                          reason={`${counted(waiting, 'event')} waiting in ${stream}`}
+                        />
+                      ))
+                    ) : (
+                      <Badge of="live">not parked</Badge>
+                    ),
                   'Latest event': latest && <Code>{latest.type}</Code>,
                   Processed: latest && <Time of={latest.processedAt} ago />,
                 }}
@@ -139,7 +146,7 @@ function EventFound({ source, id }: { source: string; id: string }): ReactNode {
 function Unread({ unread }: { unread: boolean | null }): ReactNode {
   if (unread === false)
     return (
-      <Empty icon={SearchX} title="No such event has been stored">
+      <Empty icon={SearchX} title="No consumer has such an event, read or unread">
         The source and the id must match to the letter. If you lack one of them, find the event's key.
       </Empty>
     )

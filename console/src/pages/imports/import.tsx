@@ -70,10 +70,8 @@ function Importer(): ReactNode {
   async function store({ upload, report: shown }: Result): Promise<Result> {
     // What a full count sets to 0 depends on the store, and not on the file.
     const now = upload.query.full ? await send(upload, true) : undefined
-    if (!now || now.report.zeroed === shown.zeroed) return send(upload, false)
-    setProblem(
-      'The SKUs that this count would set to 0 have changed, so nothing was imported. Here is a new preview.',
-    )
+    if (!now || effectOf(now.report) === effectOf(shown)) return send(upload, false)
+    setProblem('What this count would do has changed, so nothing was imported. Here is a new preview.')
     return now
   }
 
@@ -118,6 +116,16 @@ function Importer(): ReactNode {
       )}
     </>
   )
+}
+
+/** A sale that is dated after the count moves a level's two figures alike, and so leaves this as it is. */
+function effectOf({ zeroed, preview }: ImportReport): string {
+  const changes = preview?.changes.map(({ sku, branch, from, to }) => [
+    sku,
+    branch,
+    (Number(to) - Number(from)).toFixed(6),
+  ])
+  return JSON.stringify([zeroed, changes])
 }
 
 function verbOf({ imported, zeroed }: ImportReport): string {

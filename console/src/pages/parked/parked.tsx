@@ -69,6 +69,7 @@ export function ParkedPage(): ReactNode {
             ['Key', (parked) => <KeyLink of={parked} />],
             ['Reason', (parked) => <Badge of={parked.reason} />],
             ['Consumer', (parked) => parked.consumer],
+            ['Stream', ({ stream }) => stream],
             ['Since', ({ since }) => <Time of={since} ago />],
             ['Why', (parked) => <Prose>{why(parked)}</Prose>, 'wide'],
             ['Waiting', ({ waiting }) => count(waiting), 'figure'],

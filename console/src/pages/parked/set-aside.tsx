@@ -113,7 +113,8 @@ function details({ kind, stream, source, event, base64, kafka }: Kept): ReactNod
             action={sendEvent(
               'Send a mended copy',
               'The same id will do, and the dead letter stays on record.',
-              event,
+              // Bytes that are not UTF-8 have lost characters as text.
+              base64 ? '' : event,
             )}
           />
         </div>

@@ -1,5 +1,6 @@
 import type { ParkedKey, Timeline } from 'evenkeel'
 import type { ReactNode } from 'react'
+import { useViewer } from '../../data/viewer'
 import { count, counted, versions } from '../../format'
 import { ActionButton } from '../../parts/actions'
 import { Card, Facts, Notice } from '../../parts/layout'
@@ -14,6 +15,7 @@ import { VersionTimeline } from './timeline'
 /** Where a key stands in one stream, why it waits if it does, and what can be done about that. */
 export function Standing({ consumer, timeline }: { consumer: string; timeline: Timeline }): ReactNode {
   const { stream, parked, versions: spans, newest, events, headEvent } = timeline
+  const enforced = useViewer().consumers.some(({ name, mode }) => name === consumer && mode === 'enforce')
   return (
     <>
       <Card
@@ -30,7 +32,7 @@ export function Standing({ consumer, timeline }: { consumer: string; timeline: T
       >
         <div className={headEvent ? 'body split' : 'body'}>
           <div className="stack">
-            {spans.length > 0 && <VersionTimeline spans={spans} />}
+            {spans.length > 0 && <VersionTimeline spans={spans} enforced={enforced} />}
             {newest && <Facts of={{ 'Its newest event is of': <Time of={newest} /> }} />}
             {parked && (
               <>

@@ -20,7 +20,11 @@ export function ReplaysPage(): ReactNode {
     <Page
       title="Replays"
       about="Rebuild a consumer's tables beside the live ones, compare the two, and promote the better."
-      actions={<ActionButton look="primary" action={startReplay(consumers.map(({ name }) => name))} />}
+      actions={
+        consumers.length > 0 && (
+          <ActionButton look="primary" action={startReplay(consumers.map(({ name }) => name))} />
+        )
+      }
     >
       <Card>
         <List

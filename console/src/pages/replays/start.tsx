@@ -1,6 +1,7 @@
 import type { Replay } from 'evenkeel'
+import type { Page } from 'evenkeel/server'
 import { type ReactNode, useState } from 'react'
-import { pathOf, post } from '../../data/api'
+import { get, pathOf, post } from '../../data/api'
 import { hrefOf } from '../../navigation'
 import type { Action } from '../../parts/actions'
 import { Field } from '../../parts/field'
@@ -39,6 +40,12 @@ export function startReplay(consumers: string[]): Action {
         effects: send ? 'unsent' : 'block',
         keys: key && [key],
       }
+      // The server would go on with an unfinished one, and keep the rows that older code wrote.
+      const { items } = await get<Page<Replay>>('replays')
+      if (items.some((other) => other.consumer === consumer && other.name === options.into))
+        throw new Error(
+          `There is a replay named ${options.into} already. Choose another name, or drop that one.`,
+        )
       const { name } = await post<Replay>(pathOf('replays', consumer), options)
       location.assign(hrefOf('replay', { consumer, name }))
       return `Replay ${name} has started.`

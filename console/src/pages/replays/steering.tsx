@@ -57,19 +57,19 @@ export function steeringOf(replay: Replay, ownsTables: boolean, previous: Replay
     case 'cancelled':
       return [drop]
     default:
-      return [resume, cancel, drop]
+      return [replay.goal === 'promote' ? promote(replay, 'resume') : resume, cancel, drop]
   }
 }
 
 /** A rollback goes by name too, so that two operators' rollbacks cannot undo each other. */
-function promote(replay: Replay): Action {
+function promote(replay: Replay, action: 'promote' | 'resume' = 'promote'): Action {
   const { consumer, name, previous, differences, comparison, effectsBlocked } = replay
   const compared =
     comparison && !previous
       ? `At ${moment(comparison.at)}, ${counted(differences ?? 0, 'row')} differed from live. ${comparison.notes.join(' ')}`
       : ''
   return {
-    verb: previous ? 'Roll back' : 'Promote',
+    verb: action === 'resume' ? 'Resume the promotion' : previous ? 'Roll back' : 'Promote',
     title: previous ? `Roll ${consumer} back to ${name}` : `Promote ${name}`,
     body: (
       <p>
@@ -82,9 +82,10 @@ function promote(replay: Replay): Action {
     loss:
       (previous || differences !== 0 || Boolean(comparison?.notes.length)) &&
       `${compared} Whatever only the live tables hold, changes made by hand too, will no longer be read.`,
-    signed: true,
+    // One that is resumed keeps the name of whoever began it.
+    signed: action === 'promote',
     async run({ by, note }) {
-      const { state, error } = await steer(replay, 'promote', { by, note }, 5)
+      const { state, error } = await steer(replay, action, { by, note }, 5)
       location.assign(hrefOf('replay', { consumer, name }))
       return state === 'live'
         ? `The tables of ${name} are live.`
@@ -100,6 +101,6 @@ function sendingOf({ effects }: Replay): string {
 /** A name may by now be another replay's, or that of the tables that a rollback needs. */
 async function steer(shown: Replay, action: ReplayAction, body = {}, waitSeconds?: number): Promise<Replay> {
   const path = pathOf('replays', shown.consumer, shown.name)
-  assertUnchanged(await get<Replay>(path), shown, 'createdAt', 'previous')
+  assertUnchanged(await get<Replay>(path), shown, 'createdAt', 'previous', 'goal')
   return post(`${path}/${action}`, body, { waitSeconds })
 }

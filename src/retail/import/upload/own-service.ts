@@ -1,25 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { EventResult } from 'evenkeel'
-import { type Api, type Page, Problem } from 'evenkeel/server'
+import { type Page, Problem } from 'evenkeel/server'
+import type { FastifyRequest } from 'fastify'
 import type { StockService } from '../service.js'
 
 const WAIT_SECONDS = 60
 const TRIES_WHEN_BUSY = 8
 
 /** What an import needs, from the routes of the server that it runs in, and with its caller's rights. */
-export function ownService(api: Api, authorization: string): StockService {
+export function ownService(request: FastifyRequest): StockService {
   async function call<Body>(path: string, payload?: unknown, tries = 1): Promise<Body> {
-    const answer = await api
-      .inject({
-        method: payload === undefined ? 'GET' : 'POST',
-        url: `${api.prefix}/${path}`,
-        headers: { authorization, prefer: `wait=${WAIT_SECONDS}` },
-        payload: payload as object | undefined,
-      })
-      .catch((error: { code?: string }) => {
-        if (error.code !== 'FST_ERR_REOPENED_CLOSE_SERVER') throw error
-        throw new Problem(503, 'shutting-down', `This server is shutting down. ${GO_ON}`)
-      })
+    const answer = await request.callRoute({
+      method: payload === undefined ? 'GET' : 'POST',
+      url: `/v1/${path}`,
+      headers: { prefer: `wait=${WAIT_SECONDS}` },
+      payload: payload as object | undefined,
+    })
     const { statusCode: status } = answer
     if (status === 200) return answer.json()
     if (status === 202) throw tooSlow()

@@ -81,14 +81,16 @@ export const uploadRoutes: Routes = async (api) => {
           querystring: uploadQuery,
         },
       },
-      ({ query: { name, ...options }, body, headers }) =>
-        alone(() =>
-          withFile(name, (body as Buffer | undefined) ?? Buffer.alloc(0), async (path) => {
-            const service = ownService(api, headers.authorization as string)
+      (request) => {
+        const { name, ...options } = request.query
+        return alone(() =>
+          withFile(name, (request.body as Buffer | undefined) ?? Buffer.alloc(0), async (path) => {
+            const service = ownService(request)
             const [report] = await all(importFiles([path], options, service, ignoreProgress))
             return { ...report, file: name }
           }),
-        ),
+        )
+      },
     )
   })
 
@@ -108,9 +110,10 @@ export const uploadRoutes: Routes = async (api) => {
         },
       },
     },
-    ({ body: { id, withShared }, headers }) =>
+    (request) =>
       alone(async () => {
-        const service = ownService(api, headers.authorization as string)
+        const { id, withShared } = request.body
+        const service = ownService(request)
         return { undone: await all(undoImports([id], { withShared }, service, ignoreProgress)) }
       }),
   )
