@@ -1,11 +1,11 @@
-import { type CloudEvent, DeliveryError, type Engine, startEngine } from 'evenkeel'
+import { type CloudEvent, DeliveryError, startEngine } from 'evenkeel'
 import { productOf } from '#dist/demo/products'
 import { retailApp } from '#dist/retail/app'
 import { query } from '../scripts/postgres.js'
 import { whole } from './figures.js'
+import { publish } from './publish.js'
 import { chainSales } from './workload.js'
 
-const AT_ONCE = 2000
 const PRODUCTS = 20_000
 /** So that one level has a long history, with no count to cut it short. */
 const HOT_SHARE = 0.1
@@ -81,13 +81,4 @@ export async function fillForConsole(database: string, movements: number, parked
   return Object.entries(counts)
     .map(([name, count]) => `${whole(Number(count))} ${name}`)
     .join(', ')
-}
-
-async function publish(
-  engine: Engine,
-  count: number,
-  eventOf: (n: number) => CloudEvent | string,
-): Promise<void> {
-  for (let at = 0; at < count; at += AT_ONCE)
-    await engine.publish(Array.from({ length: Math.min(AT_ONCE, count - at) }, (_, n) => eventOf(at + n)))
 }

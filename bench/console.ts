@@ -1,13 +1,11 @@
 // How long each page of the console takes to show its data, in Chromium, on a large store.
 
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
-import { createInterface } from 'node:readline'
 import type { Page } from 'playwright-core'
 import { launchChromium } from '../scripts/chromium.js'
 import { createDatabase } from '../scripts/postgres.js'
 import { fillForConsole } from './console-store.js'
 import { median, onPostgres, sizes, whole } from './figures.js'
+import { serve } from './server.js'
 
 const { movements, parked, rounds } = sizes({ movements: 2_000_000, parked: 100_000, rounds: 9 })
 
@@ -82,28 +80,16 @@ await onPostgres(async (serverUrl) => {
   const database = await createDatabase(serverUrl)
   console.log(await fillForConsole(database, movements, parked))
 
-  const server = spawn(
-    process.execPath,
-    ['dist/cli/main.js', 'serve', '--port', '0', '--database', database],
-    {
-      env: { ...process.env, EVENKEEL_TOKEN: 'bench' },
-      stdio: ['ignore', 'pipe', 'ignore'],
-    },
-  )
+  const { link, stop } = await serve(['--database', database], 'ignore')
   const browser = await launchChromium()
   try {
-    let link = ''
-    for await (const line of createInterface(server.stdout)) {
-      link = line.trim()
-      if (link.includes('#sign-in=')) break
-    }
     const page = await browser.newPage()
     await page.addInitScript(`${SHOWN}\nwindow.shown = shown`)
-    await page.goto(link)
+    await page.goto(link.href)
     await page.getByRole('heading', { name: 'Overview' }).waitFor()
 
     console.log(`Milliseconds until a page shows its data: the median of ${rounds}, and the slowest`)
-    const { origin } = new URL(link)
+    const { origin } = link
     async function report(name: string, measure: () => Promise<number>): Promise<void> {
       const times: number[] = []
       for (let round = 0; round < rounds; round++) times.push(await measure())
@@ -116,7 +102,6 @@ await onPostgres(async (serverUrl) => {
     await report('Loading the console, to the overview', () => timeToLoad(page, origin))
   } finally {
     await browser.close()
-    server.kill()
-    await once(server, 'exit')
+    await stop()
   }
 })

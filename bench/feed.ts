@@ -1,34 +1,19 @@
 // How long an event takes from its till to its branch's feed. A level that never arrives, or a wrong one, voids the run.
 
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { NewAccessKey } from 'evenkeel'
 import { seeded } from '#dist/demo/seeded'
 import { hasJava, INSTALL_JAVA, startKafka } from '../scripts/kafka.js'
 import { createDatabase } from '../scripts/postgres.js'
 import { dropDatabase, onPostgres, sizes, whole } from './figures.js'
+import { serve, TOKEN } from './server.js'
 import { connectBranch } from './wire.js'
 import { BRANCHES, skuAt } from './workload.js'
 
 const { branches, rate, seconds, warmup } = sizes({ branches: BRANCHES, rate: 2300, seconds: 60, warmup: 20 })
 /** One process, and then one that serves HTTP beside one that applies the events. */
 const LAYOUTS = [['all'], ['http', 'worker']]
-const TOKEN = 'benchmark'
 const GIVE_UP_AFTER_MS = 60_000
-
-async function serve(options: string[]): Promise<{ port: number; stop(): Promise<unknown> }> {
-  const server = spawn(process.execPath, ['dist/cli/main.js', 'serve', '--port', '0', ...options], {
-    env: { ...process.env, EVENKEEL_TOKEN: TOKEN },
-    stdio: ['ignore', 'pipe', 'inherit'],
-  })
-  process.once('exit', () => server.kill('SIGKILL'))
-  const [welcome] = await once(server.stdout, 'data')
-  return {
-    port: Number(/:(\d+),/.exec(String(welcome))?.[1]),
-    stop: async () => server.kill() && once(server, 'exit'),
-  }
-}
 
 async function makeKeys(port: number): Promise<NewAccessKey[]> {
   const response = await fetch(`http://127.0.0.1:${port}/v1/keys`, {
@@ -97,7 +82,7 @@ await onPostgres(async (serverUrl) => {
     const database = await createDatabase(serverUrl)
     const servers = []
     for (const role of roles) servers.push(await serve(['--database', database, '--role', role, ...log]))
-    const delays = await measure(servers[0]?.port ?? 0)
+    const delays = await measure(Number(servers[0]?.link.port))
     for (const server of servers) await server.stop()
     await dropDatabase(serverUrl, database)
     const at = (share: number) => whole(delays[Math.ceil(share * delays.length) - 1] ?? 0)

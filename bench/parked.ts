@@ -7,6 +7,7 @@ import { createDatabase, query } from '../scripts/postgres.js'
 import { dropDatabase, median, onPostgres, sizes, spread, whole } from './figures.js'
 import { app } from './parked-app.js'
 import type { Drained } from './parked-worker.js'
+import { publish } from './publish.js'
 
 const VERSIONS = 5
 const { parked, events, rounds } = sizes({ parked: 100_000, events: 200_000, rounds: 7 })
@@ -29,9 +30,7 @@ const sound = (n: number) => step(`${n % keys}-sound`, Math.floor(n / keys) + 1)
 
 async function drain(database: string, count: number, eventOf: (n: number) => CloudEvent): Promise<Drained> {
   const engine = await startEngine(app, { database, consume: false })
-  for (let at = 0; at < count; at += 2000) {
-    await engine.publish(Array.from({ length: Math.min(2000, count - at) }, (_, n) => eventOf(at + n)))
-  }
+  await publish(engine, count, eventOf)
   await engine.stop()
   await query(database, 'checkpoint')
   const worker = ['--expose-gc', '--import', 'tsx', 'bench/parked-worker.ts', database]

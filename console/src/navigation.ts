@@ -13,7 +13,7 @@ export function hrefOf(page: string, filters: Query = {}): string {
 }
 
 export function usePlace(): Place {
-  const hash = useSyncExternalStore(subscribe, () => location.hash)
+  const hash = useSyncExternalStore(onNavigate, () => location.hash)
   return useMemo(() => placeOf(hash), [hash])
 }
 
@@ -35,7 +35,8 @@ function placeOf(hash: string): Place {
   }
 }
 
-function subscribe(listener: () => void): () => void {
+/** Returns the function that stops listening. */
+export function onNavigate(listener: () => void): () => void {
   addEventListener('hashchange', listener)
   return () => removeEventListener('hashchange', listener)
 }

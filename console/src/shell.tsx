@@ -6,7 +6,7 @@ import { queryClient, useStatus } from './data/queries'
 import { keepToken } from './data/session'
 import { useViewer } from './data/viewer'
 import { count } from './format'
-import { hrefOf, usePlace } from './navigation'
+import { hrefOf, onNavigate, usePlace } from './navigation'
 import { menuFor } from './pages'
 import { Empty, focusPage, Page } from './parts/layout'
 
@@ -16,11 +16,7 @@ export function Shell(): ReactNode {
   const status = useStatus().data
   const outage = useOutage()
   const [menuOpen, setMenuOpen] = useState(false)
-  useEffect(() => {
-    const close = () => setMenuOpen(false)
-    addEventListener('hashchange', close)
-    return () => removeEventListener('hashchange', close)
-  }, [])
+  useEffect(() => onNavigate(() => setMenuOpen(false)), [])
 
   const menu = menuFor(viewer)
   const current = Object.values(menu)

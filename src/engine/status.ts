@@ -6,7 +6,7 @@ import type { Mode } from './consumer/consumer.js'
 import { type Finding, readFindings } from './consumer/findings.js'
 import { readPositions } from './consumer/positions.js'
 import type { Registered } from './consumer/registration.js'
-import type { Sql } from './database/database.js'
+import { ONE_MOMENT, type Sql } from './database/database.js'
 import type { Store } from './database/store.js'
 import { countEffects, type EffectCounts, readPublishing } from './effects/counts.js'
 import type { Ordering } from './event/stream.js'
@@ -115,7 +115,7 @@ async function readState(store: Store, registered: Registered): Promise<State> {
       alerts: await engineAlerts(sql, registered),
       hotKeys: await readHotKeys(sql, id),
     }),
-    { readOnly: true, snapshot: true },
+    ONE_MOMENT,
   )
   const { throttledEvents: lag, ...parking } = queues
   const streams = consumer.streams.map(({ name, ordering }) => ({ name, ordering }))

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { describeInBrowser, linkOf } from '../support/browser.js'
 import { evenkeel, flags, launch, serve, TOKEN } from '../support/processes.js'
 import { httpReceiver } from '../support/receivers.js'
-import { keysFor, minutesAgo, orderEvent, orderOf, stockEvent, WAIT } from '../support/retail.js'
+import { keysFor, minutesAgo, orderEvent, orderOf, product, stockEvent, WAIT } from '../support/retail.js'
 import { embeddedStore } from '../support/stores.js'
 
 const MARKUP = '<IMG SRC=X ONERROR=ALERT(1)>'
@@ -35,7 +35,6 @@ async function awkwardServer() {
   const receiver = await httpReceiver(() => 410)
   const server = await serve({ ...(await embeddedStore()), webhook: receiver.url })
   const time = minutesAgo(5)
-  const product = (sku, name) => ({ ...stockEvent('', sku, { name }), type: 'ProductUpdated' })
   const counted = stockEvent('Counted', 'TEA', { quantity: 0 }, { id: 'count', time })
   const far = orderEvent(MARKUP, '9007199254740993', 'Paid', { price: 0 })
   const events = [

@@ -5,6 +5,7 @@ import { caughtUp, range, statuses } from '../support/notes-app.mjs'
 import { serve } from '../support/processes.js'
 import {
   count,
+  emptyBook,
   everyPage,
   minutesAgo,
   newSku,
@@ -218,13 +219,6 @@ test("a release that overtakes its order's request, as after a change of partiti
     event('OrderLineReleased', line),
     event('OrderLineRequested', line),
   ]
-  const { ledger } = decide(events, {
-    levels: new Map(),
-    movedAfter: new Map(),
-    bases: new Map(),
-    known: [],
-    holds: [],
-    transfers: [],
-  })
+  const { ledger } = decide(events, emptyBook())
   expect(ledger.changedLevels).toMatchObject([{ onHand: 5n, reserved: 0n }])
 })

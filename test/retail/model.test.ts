@@ -3,7 +3,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { decide } from '#dist/retail/stock/rules'
-import { newSku, stockEvent, stockService, WAIT } from '../support/retail.js'
+import { emptyBook, newSku, stockEvent, stockService, WAIT } from '../support/retail.js'
 import { describeStores } from '../support/stores.js'
 
 const seed = 2026
@@ -91,14 +91,7 @@ test('a request comes after the counts already applied, even if the log took it 
     event('StockAdjustmentRequested', { delta: -5n }, 90),
     event('StockAdjustmentRequested', { delta: -5n }, 91),
   ]
-  const { ledger, refusals } = decide(events, {
-    levels: new Map(),
-    movedAfter: new Map(),
-    bases: new Map(),
-    known: [],
-    holds: [],
-    transfers: [],
-  })
+  const { ledger, refusals } = decide(events, emptyBook())
   expect(ledger.changedLevels).toMatchObject([{ onHand: 0n }])
   expect([...refusals]).toEqual([[events[2], 'insufficient-stock']])
 })

@@ -10,6 +10,7 @@ import {
   newSku,
   orderEvent,
   orderOf,
+  product,
   stockEvent,
   stockService,
   WAIT,
@@ -20,10 +21,6 @@ const service = stockService(postgresUrl ? postgresStore : embeddedStore)
 
 describe('A search of the levels', () => {
   beforeAll(async () => {
-    const product = (sku, name, reorderLevel) => ({
-      ...stockEvent('', sku, { name, reorderLevel }),
-      type: 'ProductUpdated',
-    })
     const level = (sku, branch, delta) =>
       stockEvent('MovementRecorded', sku, { branch, delta }, { time: minutesAgo(1) })
     await service.post(

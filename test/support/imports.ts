@@ -3,6 +3,7 @@ import { Client } from '#dist/cli/client'
 import { stockService } from '#dist/cli/stock-service'
 import { overNetwork } from '#dist/client/transport'
 import { importFiles } from '#dist/retail/import/import-files'
+import { collect } from '#dist/retail/import/service'
 import { checkFile } from '#dist/retail/import/stock/check-file'
 import { undoImports } from '#dist/retail/import/undo'
 import { TOKEN } from './processes.js'
@@ -28,13 +29,8 @@ export const lines = (...rows) => `${rows.join('\n')}\n`
 /** The commands' work, in this process and over HTTP. */
 export function importer(service, token = TOKEN) {
   const api = () => stockService(new Client(overNetwork(service.url), token))
-  async function all(reports) {
-    const list = []
-    for await (const report of reports) list.push(report)
-    return list
-  }
   const loadAll = (contents, options) =>
-    all(
+    collect(
       importFiles(
         contents.map((content) => scratchFile(content)),
         { as: 'sales', zone: 'UTC', ...options },
@@ -45,7 +41,8 @@ export function importer(service, token = TOKEN) {
   return {
     loadAll,
     load: async (content, options) => (await loadAll([content], options))[0],
-    undo: async ({ id }, options = {}) => (await all(undoImports([id].flat(), options, api(), () => {})))[0],
+    undo: async ({ id }, options = {}) =>
+      (await collect(undoImports([id].flat(), options, api(), () => {})))[0],
     levels: async (branch) =>
       Object.fromEntries(
         (await everyPage(service, `/v1/stock?branch=${branch}`, 1000)).map(({ sku, onHand }) => [

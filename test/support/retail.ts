@@ -70,6 +70,20 @@ export const movement = (sku, delta, time = minutesAgo(1), more = {}) =>
   stockEvent('MovementRecorded', sku, { delta }, { time, ...more })
 export const count = (sku, quantity, time, more = {}) =>
   stockEvent('Counted', sku, { quantity }, { time, ...more })
+export const product = (sku, name, reorderLevel) => ({
+  ...stockEvent('', sku, { name, reorderLevel }),
+  type: 'ProductUpdated',
+})
+
+/** What the stock rules are given of a store that holds nothing. */
+export const emptyBook = () => ({
+  levels: new Map(),
+  movedAfter: new Map(),
+  bases: new Map(),
+  known: [],
+  holds: [],
+  transfers: [],
+})
 
 export function orderEvent(order, aggregateversion, type, data = {}) {
   return {

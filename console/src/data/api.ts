@@ -1,6 +1,7 @@
 import { keepToken, readToken } from './session'
 
 const READ_WITHIN_MS = 10_000
+const NO_ANSWER = 'The server does not answer.'
 
 export type Query = Record<string, string | number | boolean | null | undefined>
 
@@ -32,7 +33,7 @@ export function pathOf(...steps: string[]): string {
 
 export function get<Body>(path: string, query: Query = {}, token = readToken()): Promise<Body> {
   const init = { signal: AbortSignal.timeout(READ_WITHIN_MS) }
-  return call(`v1/${path}${toSearch(query)}`, token, init, 'The server does not answer.')
+  return call(`v1/${path}${toSearch(query)}`, token, init, NO_ANSWER)
 }
 
 interface Sending {
@@ -63,7 +64,7 @@ export async function redeem(code: string): Promise<string> {
     body: JSON.stringify({ code }),
     signal: AbortSignal.timeout(READ_WITHIN_MS),
   }
-  return (await call<{ token: string }>('sign-in', null, init, 'The server does not answer.')).token
+  return (await call<{ token: string }>('sign-in', null, init, NO_ANSWER)).token
 }
 
 async function call<Body>(

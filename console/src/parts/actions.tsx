@@ -10,6 +10,7 @@ import {
 } from 'react'
 import { queryClient } from '../data/queries'
 import { useViewer } from '../data/viewer'
+import { onNavigate } from '../navigation'
 import { Field, valuesOf } from './field'
 import { focusPage, Notice } from './layout'
 import { Prose } from './text'
@@ -94,10 +95,8 @@ function Confirmation({ action, onClose, onDone }: ConfirmationProps): ReactNode
   const [busy, setBusy] = useState(false)
   const [problem, setProblem] = useState<string>()
   useEffect(() => {
-    const close = () => dialog.current?.close()
     dialog.current?.showModal()
-    addEventListener('hashchange', close)
-    return () => removeEventListener('hashchange', close)
+    return onNavigate(() => dialog.current?.close())
   }, [])
 
   async function submit(event: SubmitEvent<HTMLFormElement>): Promise<void> {

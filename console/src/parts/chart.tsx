@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useRef, useState, useSyncExternalStore } from 'react'
+import { type ReactNode, useEffect, useMemo, useRef, useState, useSyncExternalStore } from 'react'
 import uPlot from 'uplot'
 import 'uplot/dist/uPlot.min.css'
 import { moment } from '../format'
@@ -32,7 +32,10 @@ export function Chart({ label, timesMs, series, format, least = 1, height = 168 
   const plot = useRef<uPlot>(null)
   const [pointed, setPointed] = useState<number | null>(null)
   const dark = useSyncExternalStore(watchScheme, () => DARK.matches)
-  const data = [timesMs, ...series.map(({ values }) => values)] as uPlot.AlignedData
+  const data = useMemo(
+    () => [timesMs, ...series.map(({ values }) => values)] as uPlot.AlignedData,
+    [timesMs, series],
+  )
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: new values go to the same plot, below
   useEffect(() => {
@@ -47,7 +50,7 @@ export function Chart({ label, timesMs, series, format, least = 1, height = 168 
       made.destroy()
     }
   }, [dark, label])
-  useEffect(() => plot.current?.setData(data))
+  useEffect(() => plot.current?.setData(data), [data])
 
   const at = pointed ?? timesMs.length - 1
   return (
@@ -88,7 +91,8 @@ function optionsOf(
         grid: { show: false },
         size: 26,
         space: 76,
-        values: (_, ticks, __, ___, stepMs) => ticks.map(tickFormat(stepMs)),
+        values: (_, ticks, __, ___, stepMs) =>
+          ticks.map(new Intl.DateTimeFormat('en-GB', tickParts(stepMs)).format),
       },
       {
         ...axis,
@@ -124,19 +128,12 @@ function loneValues({ data }: uPlot, series: number): number[] {
   )
 }
 
-function tickFormat(stepMs: number): (timeMs: number) => string {
-  const day = {
-    month: 'short',
-    ...(stepMs >= 28 * 86_400_000 ? { year: 'numeric' as const } : { day: 'numeric' as const }),
-  } as const
-  const clock = {
-    hour: '2-digit',
-    minute: '2-digit',
-    second: stepMs < 60_000 ? '2-digit' : undefined,
-  } as const
-  const parts =
-    stepMs >= 86_400_000 ? day : stepMs >= 6 * 3600_000 ? { ...clock, weekday: 'short' as const } : clock
-  return new Intl.DateTimeFormat('en-GB', parts).format
+function tickParts(stepMs: number): Intl.DateTimeFormatOptions {
+  if (stepMs >= 28 * 86_400_000) return { month: 'short', year: 'numeric' }
+  if (stepMs >= 86_400_000) return { day: 'numeric', month: 'short' }
+  const clock = { hour: '2-digit', minute: '2-digit' } as const
+  if (stepMs >= 6 * 3600_000) return { ...clock, weekday: 'short' }
+  return stepMs >= 60_000 ? clock : { ...clock, second: '2-digit' }
 }
 
 function watchScheme(listener: () => void): () => void {

@@ -1,5 +1,5 @@
 import type { ComponentProps, ReactNode } from 'react'
-import type { Choice } from './filters'
+import { type Choice, Options } from './filters'
 
 interface FieldProps extends Omit<ComponentProps<'input'>, 'children'> {
   label: string
@@ -18,11 +18,7 @@ export function Field({ label, hint, choices, className = '', ...input }: FieldP
       <span>{label}</span>
       {choices ? (
         <select {...{ name, defaultValue, required }}>
-          {choices.map(([value, text]) => (
-            <option key={value} value={value}>
-              {text}
-            </option>
-          ))}
+          <Options of={choices} />
         </select>
       ) : (
         <input dir="auto" autoComplete="off" spellCheck={false} {...input} />

@@ -11,19 +11,17 @@ const TYPING_PAUSE_MS = 250
 /** The value is empty for the default. */
 export type Choice = readonly [value: string, label: string, count?: number]
 
+interface ChoiceProps {
+  name: string
+  label: string
+  choices: readonly Choice[]
+}
+
 export function choicesOf(all: string, values: readonly string[]): Choice[] {
   return [['', all], ...values.map((value): Choice => [value, value])]
 }
 
-export function Tabs({
-  name,
-  label,
-  choices,
-}: {
-  name: string
-  label: string
-  choices: readonly Choice[]
-}): ReactNode {
+export function Tabs({ name, label, choices }: ChoiceProps): ReactNode {
   const place = usePlace()
   return (
     <nav className="tabs" aria-label={label}>
@@ -41,27 +39,25 @@ export function Tabs({
   )
 }
 
-export function Select({
-  name,
-  label,
-  choices,
-}: {
-  name: string
-  label: string
-  choices: readonly Choice[]
-}): ReactNode {
+export function Select({ name, label, choices }: ChoiceProps): ReactNode {
   const chosen = usePlace().filters[name] ?? ''
   // A filter that is in force must show, even if the list no longer offers it.
-  const shown = choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]]
+  const shown: readonly Choice[] = choices.some(([value]) => value === chosen)
+    ? choices
+    : [...choices, [chosen, chosen]]
   return (
     <select aria-label={label} value={chosen} onChange={({ target }) => setFilters({ [name]: target.value })}>
-      {shown.map(([value, text]) => (
-        <option key={value} value={value}>
-          {text}
-        </option>
-      ))}
+      <Options of={shown} />
     </select>
   )
+}
+
+export function Options({ of }: { of: readonly Choice[] }): ReactNode {
+  return of.map(([value, text]) => (
+    <option key={value} value={value}>
+      {text}
+    </option>
+  ))
 }
 
 export function ConsumerSelect(): ReactNode {

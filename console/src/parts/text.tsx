@@ -68,10 +68,10 @@ export function Nothing(): ReactNode {
 
 const TONES: Partial<Record<string, string>> = Object.fromEntries(
   Object.entries({
-    good: 'applied live ready imported fulfilled shipped reserved enforce delivered',
+    good: 'applied live ready imported fulfilled shipped reserved enforce',
     warn: 'gap parked stale paused interrupted late low short partial behind undoing wrong-clock observe deduplicate refused',
-    bad: 'failed reset conflict dead-letter negative discard discarded silent',
-    info: 'throttled queued running sending pending importing paid count in-transit',
+    bad: 'failed reset conflict dead-letter negative discard discarded',
+    info: 'throttled queued running sending pending importing paid count',
   }).flatMap(([tone, states]) => states.split(' ').map((state) => [state, tone])),
 )
 

@@ -22,6 +22,9 @@ export interface TransactionOptions {
   opening?: string
 }
 
+/** For an answer that is read in several statements, whose parts must agree. */
+export const ONE_MOMENT: TransactionOptions = { readOnly: true, snapshot: true }
+
 /**
  * Something that a sleeping loop, in this process or another, would like to know soon: a stream has
  * new events in the PostgreSQL log, a consumer has parked events that are due, any has moved on, the workers

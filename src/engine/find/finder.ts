@@ -1,6 +1,7 @@
 import type { Consumer } from '../consumer/consumer.js'
 import { findConsumer, type Registered } from '../consumer/registration.js'
 import { listSetAside, type SetAsideRecord } from '../consumer/set-aside.js'
+import { ONE_MOMENT } from '../database/database.js'
 import type { Store } from '../database/store.js'
 import type { EventIdentity } from '../event/envelope.js'
 import { identityHash } from '../event/fingerprint.js'
@@ -9,7 +10,6 @@ import type { Answer } from '../intake/result.js'
 import { namesOf } from '../parking/selection.js'
 import { type JournalPlace, type Sighting, sightingOfEvent, sightingsOfKey } from './sightings.js'
 
-const ONE_MOMENT = { readOnly: true, snapshot: true }
 const LATEST_SET_ASIDE = { newest: true, limit: 20 }
 
 /** What the consumers have made of one identity. */

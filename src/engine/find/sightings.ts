@@ -1,5 +1,5 @@
 import { type JournalEntry, keyHash, unpackEntries } from '../consumer/journal.js'
-import type { Sql } from '../database/database.js'
+import { onlyRow, type Sql } from '../database/database.js'
 import { type EventIdentity, parseEnvelope } from '../event/envelope.js'
 import { formatTime } from '../event/time.js'
 import type { LogRecord } from '../log/log.js'
@@ -49,17 +49,14 @@ export async function sightingsOfKey(
   const positions = await findBatches(sql, consumerId, keys, position)
   const events: Sighting[] = []
   for (const at of positions.slice(0, BATCHES_A_PAGE)) {
-    const [batch] = await readBatch(sql, consumerId, 'position', at)
-    const entries = unpackEntries((batch as Batch).entries)
-    for (
-      let place = (at === position ? Math.min(index, entries.length) : entries.length) - 1;
-      place >= 0;
-      place--
-    ) {
+    const batch = onlyRow(await readBatch(sql, consumerId, 'position', at))
+    const entries = unpackEntries(batch.entries)
+    const end = at === position ? Math.min(index, entries.length) : entries.length
+    for (let place = end - 1; place >= 0; place--) {
       const entry = entries[place] as JournalEntry
       if (!keys.includes(entry.key)) continue
       if (events.length === limit) return { events, before: [at, place + 1] }
-      events.push(sighting(entry, batch?.processed))
+      events.push(sighting(entry, batch.processed))
     }
   }
   const next = positions[BATCHES_A_PAGE]

@@ -19,7 +19,7 @@ const MOST_PENDING_BYTES = 8 * limits.requestBytes
 export interface PublishOptions extends WaitOptions {
   /** Extension attributes to set on each event, whatever it says itself, such as who sent it. */
   attributes?: Readonly<Record<string, string>>
-  /** The trace of the request that brought the events. Each that has no `traceparent` of its own is given it. */
+  /** The trace of the request that brought the events. Each that has no trace of its own is given it. */
   trace?: Trace
   /** Sees the events once they are all valid. If it throws, none is stored. */
   check?: (events: readonly ValidEvent[]) => unknown

@@ -4,7 +4,7 @@ import type { Action } from './actions.js'
 import type { Signature } from './decisions.js'
 import { findQueues, type ParkedKey, type QueueId } from './listing.js'
 import { KEYS_AT_ONCE, recover } from './recovery.js'
-import { type ManyKeys, namesOf, reasonsOf } from './selection.js'
+import { hasHead, type ManyKeys, namesOf, reasonsOf } from './selection.js'
 
 export interface BulkResult {
   /** How many decisions were recorded. */
@@ -26,9 +26,7 @@ export async function recoverMany(
   const choose = (fitting: ParkedKey[]) =>
     fitting.filter(
       (queue) =>
-        reasons.includes(queue.reason) &&
-        (stream ?? queue.stream) === queue.stream &&
-        (id ?? queue.head?.id) === queue.head?.id,
+        reasons.includes(queue.reason) && (stream ?? queue.stream) === queue.stream && hasHead(queue, id),
     )
   // In the order of keys, so that one that is parked again at once is not met twice.
   const partAfter = async (after: QueueId | undefined) =>

@@ -1,5 +1,6 @@
 import type { Consumer } from '../consumer/consumer.js'
 import { findConsumer, type Registered, streamOf } from '../consumer/registration.js'
+import { ONE_MOMENT } from '../database/database.js'
 import type { Store } from '../database/store.js'
 import type { Progress, WaitOptions } from '../intake/progress.js'
 import { checkChoice } from '../options.js'
@@ -11,8 +12,6 @@ import { PARKING_REASONS, type ParkingReason } from './queue.js'
 import { recover } from './recovery.js'
 import { checkRequest, chooseOne, type ManyKeys, namesOf, type OneKey } from './selection.js'
 import { readTimeline, type Timeline } from './timeline.js'
-
-const ONE_MOMENT = { readOnly: true, snapshot: true }
 
 export interface ParkedQuery {
   consumer?: Consumer | string

@@ -81,6 +81,11 @@ export function reasonsOf(action: Action, { keys, all, reason }: ManyKeys): read
   return all ? reasons.slice(0, 1) : reasons
 }
 
+/** Without an id, any head will do. */
+export function hasHead({ head }: ParkedKey, id: string | undefined): boolean {
+  return (id ?? head?.id) === head?.id
+}
+
 /** The choice for a decision on one key, which says why if there is nothing to choose. */
 export function chooseOne(
   action: Action,
@@ -96,7 +101,7 @@ export function chooseOne(
         `is parked as ${parked.reason}, which ${others.length ? `takes ${others.join(', ')}` : 'ends by itself'}`,
       )
     }
-    const chosen = fitting.filter(({ head }) => (id ?? head?.id) === head?.id)
+    const chosen = fitting.filter((queue) => hasHead(queue, id))
     if (chosen.length === 0)
       throw wrong(`now has the head event ${quote(fitting[0]?.head?.id)}, not ${quote(id)}`)
     const other = chosen.find((queue) => queue.reason !== (reason ?? queue.reason))

@@ -1,6 +1,6 @@
 import { readPositions } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
-import { onlyRow, type Sql } from '../database/database.js'
+import { ONE_MOMENT, onlyRow, type Sql } from '../database/database.js'
 import type { Store } from '../database/store.js'
 import { type Log, offsetsOf, type Position } from '../log/log.js'
 import { type Delays, readDelays } from './delays.js'
@@ -28,14 +28,11 @@ export async function takeReadings(
   log: Log,
   consumers: readonly Registered[],
 ): Promise<Reading[]> {
-  const { positions, meters } = await store.transaction(
-    async (sql) => {
-      const meters = []
-      for (const registered of consumers) meters.push({ registered, ...(await readMeters(sql, registered)) })
-      return { meters, positions: await readPositions(sql, consumers) }
-    },
-    { readOnly: true, snapshot: true },
-  )
+  const { positions, meters } = await store.transaction(async (sql) => {
+    const meters = []
+    for (const registered of consumers) meters.push({ registered, ...(await readMeters(sql, registered)) })
+    return { meters, positions: await readPositions(sql, consumers) }
+  }, ONE_MOMENT)
   const ends = await log.ends()
   return meters.map(({ registered, throttled, ...rest }) => ({
     consumer: registered.name,

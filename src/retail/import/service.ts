@@ -14,13 +14,18 @@ export interface StockService {
 }
 
 /** An id has one, unless keys of different branches have used it. */
-export async function findImports(
+export function findImports(
   query: { id?: string; relyingOn?: string },
   service: StockService,
 ): Promise<ImportRecord[]> {
-  const records: ImportRecord[] = []
-  for await (const record of service.list<ImportRecord>('imports', query)) records.push(record)
-  return records
+  return collect(service.list<ImportRecord>('imports', query))
+}
+
+/** `Array.fromAsync`, which Node 20 lacks. */
+export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
+  const list: Item[] = []
+  for await (const item of items) list.push(item)
+  return list
 }
 
 export async function stateOf(

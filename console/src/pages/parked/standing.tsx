@@ -38,7 +38,7 @@ export function Standing({ consumer, timeline }: { consumer: string; timeline: T
               <>
                 <Trouble parked={parked} />
                 <div className="row">
-                  {recoveries({ ...parked, consumer }).map((action, index) => (
+                  {recoveries(parked).map((action, index) => (
                     <ActionButton
                       key={action.verb}
                       action={action}

@@ -8,6 +8,7 @@ import { z } from 'zod'
 import { reference } from '../../text.js'
 import { importFiles } from '../import-files.js'
 import { DATE_ORDERS, DECIMAL_MARKS, DUPLICATE_RULES, IMPORT_KINDS, ImportError } from '../options.js'
+import { collect } from '../service.js'
 import { undoImports } from '../undo.js'
 import { ownService } from './own-service.js'
 
@@ -86,7 +87,7 @@ export const uploadRoutes: Routes = async (api) => {
         return alone(() =>
           withFile(name, (request.body as Buffer | undefined) ?? Buffer.alloc(0), async (path) => {
             const service = ownService(request)
-            const [report] = await all(importFiles([path], options, service, ignoreProgress))
+            const [report] = await collect(importFiles([path], options, service, ignoreProgress))
             return { ...report, file: name }
           }),
         )
@@ -114,7 +115,7 @@ export const uploadRoutes: Routes = async (api) => {
       alone(async () => {
         const { id, withShared } = request.body
         const service = ownService(request)
-        return { undone: await all(undoImports([id], { withShared }, service, ignoreProgress)) }
+        return { undone: await collect(undoImports([id], { withShared }, service, ignoreProgress)) }
       }),
   )
 }
@@ -130,10 +131,4 @@ async function withFile<T>(name: string, bytes: Buffer, use: (path: string) => P
   } finally {
     await rm(folder, { recursive: true, force: true })
   }
-}
-
-async function all<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
-  const list: Item[] = []
-  for await (const item of items) list.push(item)
-  return list
 }
