@@ -6,6 +6,7 @@ import { checkedBy } from './checked.js'
 export type Quantity = bigint
 
 const PLACES = 6
+const UNIT = 10n ** BigInt(PLACES)
 const WHOLE_DIGITS = 12
 const DECIMAL = /^[+-]?(?=\.?\d)(\d*)(?:\.(\d*))?$/
 
@@ -29,13 +30,14 @@ export function parseQuantity(input: string | number): Quantity {
 /** Reads a decimal that is known to be well formed. A level, being a sum, may pass the limit of one quantity. */
 export function fromDecimal(text: string): Quantity {
   if (text === '0') return 0n
+  if (!text.includes('.')) return BigInt(text) * UNIT
   const [whole, fraction = ''] = text.split('.')
   return BigInt(`${whole}${fraction.slice(0, PLACES).padEnd(PLACES, '0')}`)
 }
 
 /** The decimal form, without trailing zeros. */
 export function formatQuantity(quantity: Quantity): string {
-  if (quantity === 0n) return '0'
+  if (quantity % UNIT === 0n) return String(quantity / UNIT)
   const digits = String(quantity < 0n ? -quantity : quantity).padStart(PLACES + 1, '0')
   const fraction = digits.slice(-PLACES).replace(/0+$/, '')
   return `${quantity < 0n ? '-' : ''}${digits.slice(0, -PLACES)}${fraction && `.${fraction}`}`

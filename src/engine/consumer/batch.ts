@@ -10,7 +10,7 @@ import type { Pending } from './pending.js'
 import type { Registered } from './registration.js'
 import { type Written, writeSettlement } from './settlement.js'
 import { Trial } from './trial.js'
-import type { Work } from './work.js'
+import type { LoadWork } from './work.js'
 
 /** Which events stay in, or join, their queues instead of going to the handler. */
 export interface Fairness {
@@ -35,7 +35,7 @@ export interface BatchReport extends Written {
 export async function settleBatch(
   store: Store,
   registered: Registered,
-  load: (sql: Sql) => Promise<Work>,
+  load: LoadWork,
   { isHot, atMost }: Fairness,
 ): Promise<BatchReport> {
   const trial = new Trial(atMost)

@@ -1,3 +1,4 @@
+import { uuidArray } from '../database/arrays.js'
 import type { Sql } from '../database/database.js'
 import type { Candidate } from '../ordering/repeats.js'
 
@@ -11,21 +12,20 @@ export async function claim(
   batch: string,
   candidates: readonly Candidate[],
 ): Promise<Map<string, string>> {
-  const first = new Map<string, string>()
-  for (const { identity, fingerprint } of candidates)
-    if (!first.has(identity)) first.set(identity, fingerprint)
-
   // Sorted, so that two batches cannot deadlock and the index is walked once.
   const unclaimed = await sql<{ identity: string }>`
     with offered as (
-      select * from unnest(${[...first.keys()]}::uuid[], ${[...first.values()]}::uuid[]) as o (identity, fingerprint)
+      select * from unnest(
+        ${uuidArray(candidates.map(({ identity }) => identity))}::uuid[],
+        ${uuidArray(candidates.map(({ fingerprint }) => fingerprint))}::uuid[]
+      ) with ordinality as o (identity, fingerprint, place)
     ), claimed as (
       insert into evenkeel.inbox (identity, fingerprint, batch, consumer_id)
-      select identity, fingerprint, ${batch}, ${consumerId} from offered order by identity
+      select identity, fingerprint, ${batch}, ${consumerId} from offered order by identity, place
       on conflict do nothing
       returning identity
     )
-    select identity from offered except select identity from claimed`
+    select distinct identity from offered o where not exists (select from claimed c where c.identity = o.identity)`
   if (unclaimed.length === 0) return new Map()
 
   // A statement of its own, to see the claims that the insert waited for.

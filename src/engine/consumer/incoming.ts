@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises'
 import { type Envelope, parseEnvelope } from '../event/envelope.js'
 import { identityHash } from '../event/fingerprint.js'
 import { eventOfRecord, traceOfRecord } from '../event/kafka-binding.js'
@@ -10,6 +11,9 @@ import type { Incoming } from './pending.js'
 import { type Registered, streamOf } from './registration.js'
 import type { Kept } from './set-aside.js'
 
+/** Between these, a transaction under way can send its next statement, and a request be answered. */
+const PARSED_AT_ONCE = 128
+
 /** A record with its place in the log, which stands for an identity that it lacks or may not use. */
 export interface Placed extends Incoming {
   partition: Partition
@@ -20,17 +24,19 @@ export interface Placed extends Incoming {
  * Reads the records in order of ingestion, so that of two events with one identity the earlier is the
  * one that applies. A record that cannot be given a place among its key's events is a dead letter.
  */
-export function readIncoming(
+export async function readIncoming(
   registered: Registered,
   slices: readonly Slice[],
-): { events: Placed[]; deadLetters: Kept[]; filtered: number } {
+): Promise<{ events: Placed[]; deadLetters: Kept[]; filtered: number }> {
   const { consumer } = registered
   const events: Placed[] = []
   const deadLetters: Kept[] = []
   let filtered = 0
+  let parsed = 0
   for (const { from, records } of slices) {
     const stream = streamOf(registered, from.stream) as Stream
     for (const [index, logged] of records.entries()) {
+      if (++parsed % PARSED_AT_ONCE === 0) await setImmediate()
       const { kafka, ingestedMicros } = logged
       let envelope: Envelope | undefined
       try {
@@ -45,10 +51,9 @@ export function readIncoming(
           requireMetadata(stream, envelope)
         const offset = kafka?.offset ?? from.offset + index
         const { key, identity, fingerprint } = identify(stream, envelope)
-        const record = {
-          value: withTrace(value, envelope.attributes, kafka && traceOfRecord(kafka)),
-          ingestedMicros,
-        }
+        const record = kafka
+          ? { value: withTrace(value, envelope.attributes, traceOfRecord(kafka)), ingestedMicros }
+          : logged
         if (record.value !== value) envelope = parseEnvelope(record.value)
         events.push({ stream, envelope, key, identity, fingerprint, record, partition: from, offset })
       } catch (error) {

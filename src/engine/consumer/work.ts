@@ -21,12 +21,15 @@ export interface Work {
   findings: Noticed[]
 }
 
+/** A batch's first step, in its transaction. It runs again if that does. */
+export type LoadWork = (sql: Sql) => Promise<Work>
+
 /** A batch's work from the queues that are due for this reason. Their events were admitted before. */
 export function fromQueues(
   registered: Registered,
   reason: DueReason,
   limit: number,
-): (sql: Sql) => Promise<Work> {
+): LoadWork {
   return async (sql) => ({
     turns: await turnsOfQueues(sql, registered, reason, limit),
     batch: await nextBatch(sql),
@@ -37,11 +40,11 @@ export function fromQueues(
 
 /**
  * A batch's work from the log. It admits the events: moves the position, claims the identities, and
- * gives each key's new events a turn. The records are parsed at once, before any transaction begins.
+ * gives each key's new events a turn. The records are parsed before any transaction begins.
  */
-export function fromLog(registered: Registered, slices: readonly Slice[]): (sql: Sql) => Promise<Work> {
+export async function fromLog(registered: Registered, slices: readonly Slice[]): Promise<LoadWork> {
   const { id, consumer } = registered
-  const { events, deadLetters, filtered } = readIncoming(registered, slices)
+  const { events, deadLetters, filtered } = await readIncoming(registered, slices)
   const named = events.filter(({ envelope }) => envelope.id !== '')
   const observing = consumer.mode === 'observe'
 

@@ -89,7 +89,7 @@ export class Declarations implements Declare {
   #add(effect: Omit<Declared, 'key'>, options: DeclareOptions): void {
     if (this.#ended) throw misuse('This call has ended. Declare every effect before returning.')
     checkOptions(options, ['event', 'at'], invalidEffect)
-    const { businessKey, payload } = effect
+    const { name, businessKey, payload, subject, countedIn } = effect
     if (typeof businessKey !== 'string' || businessKey === '' || businessKey !== storableText(businessKey))
       throw invalidEffect(
         `needs text without a NUL or a lone surrogate as its business key, found ${quote(businessKey)}`,
@@ -106,11 +106,11 @@ export class Declarations implements Declare {
         'must name the event behind it, as { event }, and that must be one that this call was given',
       )
 
-    this.#declared ??= new Map()
-    const ofEvent = this.#declared.get(event) ?? []
-    this.#declared.set(event, ofEvent)
     const trace = event && traceOf(event.attributes)
-    ofEvent.push({ ...effect, key: event?.key ?? null, atMicros: at && at.getTime() * 1000, trace })
+    const [key, atMicros] = [event?.key ?? null, at && at.getTime() * 1000]
+    const declared = { name, businessKey, payload, subject, countedIn, key, atMicros, trace }
+    this.#declared ??= new Map()
+    if (!this.#declared.get(event)?.push(declared)) this.#declared.set(event, [declared])
   }
 }
 

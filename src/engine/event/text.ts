@@ -17,7 +17,8 @@ export function recordText(bytes: Uint8Array): string {
 
 /** Text that PostgreSQL can store: each NUL and lone surrogate becomes U+FFFD. */
 export function storableText(text: string): string {
-  return text.toWellFormed().replaceAll('\0', '\uFFFD')
+  const wellFormed = text.toWellFormed()
+  return wellFormed.includes('\0') ? wellFormed.replaceAll('\0', '\uFFFD') : wellFormed
 }
 
 /** A value as a message shows it: quoted, escaped and short. */

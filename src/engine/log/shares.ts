@@ -1,20 +1,16 @@
 /**
- * Splits `limit` among backlogs so that none waits behind another: each gets an equal share, and
- * what the short ones leave goes to the long ones. If there is not even one each, the first get one.
+ * Splits `limit` among backlogs, given in the order of their turns. One that an equal share would
+ * cover is taken whole, so it never waits behind a long one. The long ones take the rest in turn:
+ * a batch from one partition meets fewer keys, rows and index pages than one from all.
  */
 export function fairShares(backlogs: readonly number[], limit: number): number[] {
-  let left = limit
-  if (backlogs.filter((backlog) => backlog > 0).length > limit) {
-    return backlogs.map((backlog) => (backlog > 0 && left-- > 0 ? 1 : 0))
-  }
-  const shares = backlogs.map(() => 0)
-  const shortestFirst = backlogs
-    .map((backlog, index) => ({ backlog, index }))
-    .sort((a, b) => a.backlog - b.backlog)
-  shortestFirst.forEach(({ backlog, index }, served) => {
-    const share = Math.min(backlog, Math.ceil(left / (backlogs.length - served)))
-    shares[index] = share
+  const equalShare = limit / backlogs.filter((backlog) => backlog > 0).length
+  const isShort = (backlog: number) => backlog <= equalShare
+  let left = backlogs.filter(isShort).reduce((rest, backlog) => rest - backlog, limit)
+  return backlogs.map((backlog) => {
+    if (isShort(backlog)) return backlog
+    const share = Math.min(backlog, left)
     left -= share
+    return share
   })
-  return shares
 }

@@ -1,12 +1,12 @@
 import { settleBatch } from '../consumer/batch.js'
 import { PositionMoved } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
-import { fromLog } from '../consumer/work.js'
-import type { Partition, Read, Slice } from '../log/log.js'
+import type { Partition, Read } from '../log/log.js'
 import { recordBreak } from '../losses/records.js'
 import { Bookmarks } from './bookmarks.js'
 import { Heat } from './heat.js'
 import { POLL_MS, type Round, type Surroundings } from './loop.js'
+import { NextBatch, type Prepared } from './next-batch.js'
 import { FIRST_BATCH, nextBatchLimit } from './pace.js'
 import { reportBatch } from './report.js'
 
@@ -19,41 +19,40 @@ export function logLane(
 ): Round {
   const { store } = around
   const bookmarks = new Bookmarks(store, registered)
+  const next = new NextBatch(registered, read)
   const heat = new Heat()
   let limit = FIRST_BATCH
-  let rounds = 0
 
-  async function settle(slices: Slice[], count: number): Promise<void> {
-    const work = fromLog(registered, slices)
-    const report = await settleBatch(store, registered, work, { isHot: heat.isHot }).catch(
-      (error: unknown) => {
-        // The batch may have been the cause: one that outlasts this process's lease is ended by the others.
-        if (!(error instanceof PositionMoved)) limit = Math.ceil(count / 2) || limit
-        throw error
-      },
-    )
-    for (const { to } of slices) bookmarks.note(to)
-    if (count >= limit) heat.add(report.handled)
-    const pace = { settled: count - report.unreached, handlerMs: report.handlerMs }
-    limit = nextBatchLimit(limit, pace, registered.consumer.handleBatch !== undefined)
-    reportBatch(around, registered, report)
+  async function settle(batch: Prepared): Promise<void> {
+    const { slices, count, full, work } = batch
+    const preparing = next.after(batch, limit)
+    try {
+      const report = await settleBatch(store, registered, work, { isHot: heat.isHot })
+      for (const { to } of slices) bookmarks.note(to)
+      if (full) heat.add(report.handled)
+      const pace = { settled: count - report.unreached, handlerMs: report.handlerMs }
+      limit = nextBatchLimit(limit, pace, registered.consumer.handleBatch !== undefined)
+      reportBatch(around, registered, report)
+    } catch (error) {
+      // The batch may have been the cause: one that outlasts this process's lease is ended by the others.
+      if (!(error instanceof PositionMoved)) limit = Math.ceil(count / 2) || limit
+      throw error
+    } finally {
+      await preparing
+    }
   }
 
   return async () => {
-    const from = await bookmarks.of(share())
-    // Where a batch is too small for every partition to have a share, they take turns at being first.
-    const first = rounds++ % (from.length || 1)
-    const { slices, breaks } = await read([...from.slice(first), ...from.slice(0, first)], limit)
-    const count = slices.reduce((sum, { records }) => sum + records.length, 0)
-    if (count < limit) heat.clear()
+    const batch = await next.at(await bookmarks.of(share()), limit)
+    if (!batch.full) heat.clear()
 
     try {
-      for (const found of breaks) {
+      for (const found of batch.breaks) {
         bookmarks.forget()
         await store.transaction((sql) => recordBreak(sql, registered.id, found))
       }
-      if (slices.length === 0) return POLL_MS
-      await settle(slices, count)
+      if (batch.slices.length === 0) return POLL_MS
+      await settle(batch)
     } catch (error) {
       bookmarks.forget()
       if (!(error instanceof PositionMoved)) throw error

@@ -4,13 +4,13 @@ import { loadCorrections, saveVoided } from './corrections/book.js'
 import { hasDateOnly, importIdOf, liveNameOf, seriesOfRow } from './file-rows.js'
 import { loadHolds, saveHolds } from './holds/book.js'
 import { holdNameOf, isHoldEvent } from './holds/rules.js'
-import { type Ledger, type Level, levelId } from './ledger.js'
+import { type Ledger, levelId } from './ledger.js'
+import { type LevelName, loadLevels, saveLevels } from './level-rows.js'
 import type { Book, Decision } from './rules.js'
 import type { StockEvent, StockEventOf } from './stream.js'
 import { loadTransfers, saveTransfers } from './transfers/book.js'
 import { isTransferEvent, transferNameOf } from './transfers/rules.js'
 
-type LevelName = Pick<Level, 'sku' | 'branch'>
 type Count = StockEventOf<'StockCounted'>
 
 /** Loads all that the rules need for these events. The engine holds their SKUs' locks. */
@@ -25,7 +25,7 @@ export async function loadBook(sql: Sql, events: readonly StockEvent[]): Promise
     else if ('from' in data) for (const branch of [data.from, data.to]) want(key, branch)
   }
   for (const { sku, from, to } of transfers) for (const branch of [from, to]) want(sku, branch)
-  const levels = await loadLevels(sql, [...wanted.values()])
+  const levels = await loadLevels(sql, wanted)
   const { known, bases } = await loadCorrections(sql, events, levels)
 
   const mayBecomeLatest = ({ key, data, micros: { occurred } }: Count): boolean => {
@@ -34,28 +34,6 @@ export async function loadBook(sql: Sql, events: readonly StockEvent[]): Promise
   }
   const counts = events.filter((event) => event.type === 'StockCounted').filter(mayBecomeLatest)
   return { levels, known, bases, holds, transfers, movedAfter: await sumMovementsAfter(sql, counts) }
-}
-
-async function loadLevels(sql: Sql, wanted: readonly LevelName[]): Promise<Map<string, Level>> {
-  type Amount = 'onHand' | 'reserved' | 'inTransit'
-  // `offset 0` keeps this a probe for each level, where a join might scan the table.
-  const rows = await sql<Omit<Level, Amount> & Record<Amount, string>>`
-    select sku, branch, on_hand::text as "onHand", reserved::text, in_transit::text as "inTransit",
-           coalesce(to_micros(counted_at), '-infinity') as "countedAt", entry_count::float8 as "entryCount",
-           voided_count::float8 as "voidedCount", has_live_ids as "hasLiveIds"
-    from unnest(${wanted.map(({ sku }) => sku)}::text[], ${wanted.map(({ branch }) => branch)}::text[]) as wanted (s, b),
-    lateral (select * from levels where sku = s and branch = b offset 0) level`
-  return new Map(
-    rows.map((row) => [
-      levelId(row.sku, row.branch),
-      {
-        ...row,
-        onHand: fromDecimal(row.onHand),
-        reserved: fromDecimal(row.reserved),
-        inTransit: fromDecimal(row.inTransit),
-      },
-    ]),
-  )
 }
 
 async function sumMovementsAfter(sql: Sql, counts: readonly Count[]): Promise<Map<StockEvent, Quantity>> {
@@ -122,25 +100,3 @@ async function saveEntries(sql: Sql, { entries }: Ledger): Promise<void> {
     order by sku collate "C", branch collate "C"`
 }
 
-async function saveLevels(sql: Sql, levels: readonly Level[]): Promise<void> {
-  if (levels.length === 0) return
-  await sql`
-    insert into levels (sku, branch, on_hand, reserved, in_transit, counted_at, entry_count, voided_count, has_live_ids)
-    select sku, branch, on_hand, reserved, in_transit, from_micros(counted), entry_count, voided_count, has_live_ids
-    from unnest(
-      ${levels.map(({ sku }) => sku)}::text[],
-      ${levels.map(({ branch }) => branch)}::text[],
-      ${levels.map(({ onHand }) => formatQuantity(onHand))}::numeric[],
-      ${levels.map(({ reserved }) => formatQuantity(reserved))}::numeric[],
-      ${levels.map(({ inTransit }) => formatQuantity(inTransit))}::numeric[],
-      ${levels.map(({ countedAt }) => (Number.isFinite(countedAt) ? countedAt : null))}::bigint[],
-      ${levels.map(({ entryCount }) => entryCount)}::bigint[],
-      ${levels.map(({ voidedCount }) => voidedCount)}::bigint[],
-      ${levels.map(({ hasLiveIds }) => Number(hasLiveIds))}::boolean[]
-    ) as level (sku, branch, on_hand, reserved, in_transit, counted, entry_count, voided_count, has_live_ids)
-    order by sku collate "C", branch collate "C"
-    on conflict (sku, branch) do update
-    set (on_hand, reserved, in_transit, counted_at, entry_count, voided_count, has_live_ids) =
-        (excluded.on_hand, excluded.reserved, excluded.in_transit, excluded.counted_at, excluded.entry_count,
-         excluded.voided_count, excluded.has_live_ids)`
-}

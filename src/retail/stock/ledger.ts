@@ -17,6 +17,8 @@ export interface Level {
   voidedCount: number
   /** Whether a file has brought rows that carry live events' ids. */
   hasLiveIds: boolean
+  /** Where it is stored, if it is. */
+  readonly row: string | undefined
 }
 
 /** The type of event that makes each kind of entry. */
@@ -200,5 +202,6 @@ function emptyLevel(sku: string, branch: string): Level {
     entryCount: 0,
     voidedCount: 0,
     hasLiveIds: false,
+    row: undefined,
   }
 }
