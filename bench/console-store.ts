@@ -4,7 +4,7 @@ import { retailApp } from '#dist/retail/app'
 import { query } from '../scripts/postgres.js'
 import { whole } from './figures.js'
 import { publish } from './publish.js'
-import { chainSales } from './workload.js'
+import { WORKLOADS } from './workloads.js'
 
 const PRODUCTS = 20_000
 /** So that one level has a long history, with no count to cut it short. */
@@ -29,8 +29,9 @@ export async function fillForConsole(database: string, movements: number, parked
   await publish(engine, PRODUCTS, (n) =>
     event(`product-${n}`, 'ProductUpdated', `SKU-${n}`, { ...productOf(n), reorderLevel: 0 }),
   )
-  // The chain's sales hold repeats, which make no movement.
-  const { records } = chainSales(Math.ceil(movements * (1 - HOT_SHARE) * 1.03), 2026)
+  const records = Array.from(WORKLOADS.even.events(Math.ceil(movements * (1 - HOT_SHARE))), (sale) =>
+    JSON.stringify(sale),
+  )
   const hot = Math.ceil(movements * HOT_SHARE)
   const hotEvery = Math.floor((records.length + hot) / hot)
   await publish(engine, records.length + hot, (n) =>
@@ -42,7 +43,7 @@ export async function fillForConsole(database: string, movements: number, parked
           { branch: 'WAREHOUSE', delta: 1 },
           { time: new Date() },
         )
-      : (records.pop()?.json as string),
+      : (records.pop() as string),
   )
   await publish(engine, Math.min(hot, 10_000), (n) =>
     event(`transfer-${n}`, 'StockTransferRequested', 'HOT', {

@@ -5,10 +5,10 @@ import type { NewAccessKey } from 'evenkeel'
 import { seeded } from '#dist/demo/seeded'
 import { hasJava, INSTALL_JAVA, startKafka } from '../scripts/kafka.js'
 import { createDatabase } from '../scripts/postgres.js'
-import { dropDatabase, onPostgres, sizes, whole } from './figures.js'
+import { dropDatabase, onPostgres, percentile, sizes, whole } from './figures.js'
 import { serve, TOKEN } from './server.js'
 import { connectBranch } from './wire.js'
-import { BRANCHES, skuAt } from './workload.js'
+import { BRANCHES, skuAt } from './workloads.js'
 
 const { branches, rate, seconds, warmup } = sizes({ branches: BRANCHES, rate: 2300, seconds: 60, warmup: 20 })
 /** One process, and then one that serves HTTP beside one that applies the events. */
@@ -24,7 +24,7 @@ async function makeKeys(port: number): Promise<NewAccessKey[]> {
   return ((await response.json()) as { keys: NewAccessKey[] }).keys
 }
 
-/** The milliseconds of each event after the warm-up, sorted. */
+/** The milliseconds of each event after the warm-up. */
 async function measure(port: number): Promise<number[]> {
   // Each event sells one unit, so a level of -n shows its first n events.
   const levels = new Map<string, { dueMs: number[]; shown: number }>()
@@ -71,7 +71,7 @@ async function measure(port: number): Promise<number[]> {
     await sleep(10)
   }
   for (const wire of wires) wire.close()
-  return delays.sort((a, b) => a - b)
+  return delays
 }
 
 await onPostgres(async (serverUrl) => {
@@ -82,10 +82,10 @@ await onPostgres(async (serverUrl) => {
     const database = await createDatabase(serverUrl)
     const servers = []
     for (const role of roles) servers.push(await serve(['--database', database, '--role', role, ...log]))
-    const delays = await measure(Number(servers[0]?.link.port))
+    const delays = await measure(Number(servers[0]?.port))
     for (const server of servers) await server.stop()
     await dropDatabase(serverUrl, database)
-    const at = (share: number) => whole(delays[Math.ceil(share * delays.length) - 1] ?? 0)
+    const at = (share: number) => whole(percentile(delays, share))
     console.log(
       `${`${name}, ${roles.join(' + ')}`.padEnd(26)} ${whole(delays.length)} events: median ${at(0.5)} ms, p99 ${at(0.99)} ms, longest ${at(1)} ms`,
     )

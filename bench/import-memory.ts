@@ -1,15 +1,14 @@
 // The peak memory of `evenkeel import` for a file, and for one a tenth as long. Flat memory gives a ratio near 1.
 
 import { execFile } from 'node:child_process'
-import { createWriteStream, mkdtempSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { createWriteStream } from 'node:fs'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { promisify } from 'node:util'
 import { seeded } from '#dist/demo/seeded'
 import { createDatabase, query } from '../scripts/postgres.js'
-import { onPostgres, sizes } from './figures.js'
-import { BRANCHES } from './workload.js'
+import { onPostgres, scratchFolder, sizes } from './figures.js'
+import { BRANCHES } from './workloads.js'
 
 const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))'
 
@@ -52,10 +51,8 @@ async function peakMegabytes(serverUrl: string, file: string, rows: number): Pro
   return megabytes
 }
 
-const folder = mkdtempSync(join(tmpdir(), 'evenkeel-bench-'))
-process.once('exit', () => rmSync(folder, { recursive: true, force: true }))
 await onPostgres(async (serverUrl) => {
-  const file = join(folder, 'sales.csv')
+  const file = join(scratchFolder(), 'sales.csv')
   const tenth = await peakMegabytes(serverUrl, file, Math.ceil(rows / 10))
   const whole = await peakMegabytes(serverUrl, file, rows)
   console.log(`10 times the rows took ${(whole / tenth).toFixed(2)} times the memory`)

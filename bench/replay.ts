@@ -3,9 +3,9 @@
 import { type Engine, type ReplayOptions, startEngine } from 'evenkeel'
 import { retailApp } from '#dist/retail/app'
 import { createDatabase, query } from '../scripts/postgres.js'
-import { drain, fill } from './evenkeel.js'
 import { dropDatabase, median, onPostgres, sizes, spread, whole } from './figures.js'
-import { chainSales } from './workload.js'
+import { drain, fill } from './publish.js'
+import { WORKLOADS } from './workloads.js'
 
 const { events, rounds, rate } = sizes({ events: 200_000, rounds: 3, rate: 5000 })
 
@@ -27,12 +27,11 @@ const ROWS: [name: string, run: (engine: Engine) => Promise<void>][] = [
 
 await onPostgres(async (serverUrl) => {
   console.log(`${whole(events)} events, median of ${rounds}`)
-  const workload = chainSales(events, 2026)
   const rows = ROWS.map(([name, run]) => ({ name, run, rates: [] as number[] }))
   for (let round = 1; round <= rounds; round++) {
     const url = await createDatabase(serverUrl)
     const engine = await startEngine(retailApp, { database: url, consume: false })
-    await fill(engine, workload)
+    await fill(engine, WORKLOADS.even.events(events))
     for (const { name, run, rates } of rows) {
       console.error(`Round ${round}: ${name}`)
       await query(url, 'checkpoint')

@@ -3,13 +3,13 @@
 import { once } from 'node:events'
 import { connect, type Socket } from 'node:net'
 
-async function open(port: number): Promise<Socket> {
+export async function open(port: number): Promise<Socket> {
   const socket = connect({ host: '127.0.0.1', port, noDelay: true }).setEncoding('latin1')
   await once(socket, 'connect')
   return socket
 }
 
-function head(line: string, token: string): string {
+export function head(line: string, token: string): string {
   return `${line} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer ${token}\r\n`
 }
 

@@ -25,11 +25,7 @@ export interface Work {
 export type LoadWork = (sql: Sql) => Promise<Work>
 
 /** A batch's work from the queues that are due for this reason. Their events were admitted before. */
-export function fromQueues(
-  registered: Registered,
-  reason: DueReason,
-  limit: number,
-): LoadWork {
+export function fromQueues(registered: Registered, reason: DueReason, limit: number): LoadWork {
   return async (sql) => ({
     turns: await turnsOfQueues(sql, registered, reason, limit),
     batch: await nextBatch(sql),

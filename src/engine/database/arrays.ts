@@ -18,6 +18,8 @@ const UUID_TYPE = 2950
 /** Hashes of 32 hex digits as a `uuid[]` in the binary format, which the server reads several times faster than text. */
 export function uuidArray(hashes: readonly string[]): Buffer {
   // One dimension, no nulls, the type, the length, and the first index; then each element behind its size.
-  const header = [1, 0, UUID_TYPE, hashes.length, 1].map((word) => word.toString(16).padStart(8, '0')).join('')
+  const header = [1, 0, UUID_TYPE, hashes.length, 1]
+    .map((word) => word.toString(16).padStart(8, '0'))
+    .join('')
   return Buffer.from([header, ...hashes].join('00000010'), 'hex')
 }

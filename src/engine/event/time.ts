@@ -19,7 +19,8 @@ export function parseTime(text: string): number | undefined {
   const inUtc = text.endsWith('Z') || text.endsWith('z')
   const zoneAt = text.length - (inUtc ? 'Z' : '+00:00').length
   const offset = inUtc ? 0 : digitsAt(text, zoneAt + 1, 2) * 60 + digitsAt(text, zoneAt + 4, 2)
-  const minutes = digitsAt(text, 11, 2) * 60 + digitsAt(text, 14, 2) + (text[zoneAt] === '-' ? offset : -offset)
+  const minutes =
+    digitsAt(text, 11, 2) * 60 + digitsAt(text, 14, 2) + (text[zoneAt] === '-' ? offset : -offset)
   const places = Math.max(0, Math.min(zoneAt - FRACTION_AT, 6))
   const fraction = digitsAt(text, FRACTION_AT, places) * 10 ** (6 - places)
   return (midnightMs - CYCLE.ms + (minutes * 60 + digitsAt(text, 17, 2)) * 1000) * 1000 + fraction

@@ -1,7 +1,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Registered } from '../consumer/registration.js'
 import { fromLog, type LoadWork } from '../consumer/work.js'
-import { type Bookmark, type Break, type Partition, partitionName, type Read, type Slice } from '../log/log.js'
+import {
+  type Bookmark,
+  type Break,
+  type Partition,
+  partitionName,
+  type Read,
+  type Slice,
+} from '../log/log.js'
 
 /** A batch that is read and parsed, and has not touched the store. */
 export interface Prepared {
@@ -31,7 +38,8 @@ export class NextBatch {
   async at(from: readonly Bookmark[], limit: number): Promise<Prepared> {
     const ahead = this.#ahead
     this.#ahead = undefined
-    const fits = ahead && ahead.count <= 2 * limit && isDeepStrictEqual(ahead.from.map(placeOf), from.map(placeOf))
+    const fits =
+      ahead && ahead.count <= 2 * limit && isDeepStrictEqual(ahead.from.map(placeOf), from.map(placeOf))
     return fits ? ahead : this.#prepare(from, limit)
   }
 
@@ -49,7 +57,14 @@ export class NextBatch {
     const { slices, breaks } = await this.#read(inTurn, limit)
     for (const { to } of slices) this.#lastTurn.set(partitionName(to), ++this.#turns)
     const count = slices.reduce((sum, { records }) => sum + records.length, 0)
-    return { from, slices, breaks, count, full: count >= limit, work: await fromLog(this.#registered, slices) }
+    return {
+      from,
+      slices,
+      breaks,
+      count,
+      full: count >= limit,
+      work: await fromLog(this.#registered, slices),
+    }
   }
 }
 

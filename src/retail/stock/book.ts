@@ -99,4 +99,3 @@ async function saveEntries(sql: Sql, { entries }: Ledger): Promise<void> {
                 import, series, live_id, live_source, date_only)
     order by sku collate "C", branch collate "C"`
 }
-

@@ -19,7 +19,10 @@ type Row = [
 ]
 
 /** Those that exist, under the same ids. */
-export async function loadLevels(sql: Sql, wanted: ReadonlyMap<string, LevelName>): Promise<Map<string, Level>> {
+export async function loadLevels(
+  sql: Sql,
+  wanted: ReadonlyMap<string, LevelName>,
+): Promise<Map<string, Level>> {
   const [ids, names] = [[...wanted.keys()], [...wanted.values()]]
   // `offset 0` keeps this a probe for each level, where a join might scan the table.
   const [found] = await sql<{ rows: Row[] | null }>`
@@ -30,7 +33,17 @@ export async function loadLevels(sql: Sql, wanted: ReadonlyMap<string, LevelName
       with ordinality as wanted (s, b, place),
     lateral (select ctid, * from levels where sku = s and branch = b offset 0) level`
   const levels = new Map<string, Level>()
-  for (const [place, row, onHand, reserved, inTransit, countedAt, entryCount, voidedCount, hasLiveIds] of found?.rows ?? []) {
+  for (const [
+    place,
+    row,
+    onHand,
+    reserved,
+    inTransit,
+    countedAt,
+    entryCount,
+    voidedCount,
+    hasLiveIds,
+  ] of found?.rows ?? []) {
     const { sku, branch } = names[place] as LevelName
     levels.set(ids[place] as string, {
       sku,
@@ -81,5 +94,6 @@ export async function saveLevels(sql: Sql, changed: readonly Level[]): Promise<v
       returning 1
     )
     select count(*)::int as updated from updated`
-  if (saved?.updated !== stored.length) throw new Error('A level was changed outside the engine during its batch.')
+  if (saved?.updated !== stored.length)
+    throw new Error('A level was changed outside the engine during its batch.')
 }

@@ -1,0 +1,21 @@
+import type { StockLevel } from '#dist/retail/stock/levels'
+import { Sender } from './sender.js'
+import { countWrong, type Results } from './workloads.js'
+
+/** Reads every level over HTTP, and throws unless each is as expected. */
+export async function checkLevels(port: number, expected: Results): Promise<void> {
+  const sender = await Sender.connect(port)
+  const rows: { target: string; result: string }[] = []
+  for (let after: string | null = ''; after !== null; ) {
+    const page: { items: StockLevel[]; next: string | null } = JSON.parse(
+      await sender.get(`/v1/stock?limit=1000${after && `&after=${after}`}`),
+    )
+    rows.push(
+      ...page.items.map(({ sku, branch, onHand }) => ({ target: `${sku} ${branch}`, result: onHand })),
+    )
+    after = page.next
+  }
+  sender.close()
+  const wrong = countWrong(expected, rows)
+  if (wrong > 0) throw new Error(`${wrong} levels are wrong.`)
+}
