@@ -13,22 +13,25 @@ import { type Served, serve } from './server.js'
 import { inParts, WORKLOADS } from './workloads.js'
 
 const { day, days, stores } = sizes({ day: 2_000_000, days: 10, stores: /./ })
-const STRETCHES_A_DAY = 2
 const ASKED_EACH = 200
 const PROBE_EVERY_MS = 250
-const MB = 2 ** 20
+const MB = 1e6
 
 /** Sends the days in stretches. Each is timed from its first request until it is applied, with a reader beside it. */
-async function run(server: Served, dayCount: number, describeStore: () => Promise<string>): Promise<void> {
+async function run(
+  server: Served,
+  { dayCount, stretchesADay }: { dayCount: number; stretchesADay: number },
+  describeStore: () => Promise<string>,
+): Promise<void> {
   const total = day * dayCount
-  const stretches = STRETCHES_A_DAY * dayCount
+  const stretches = stretchesADay * dayCount
   const requests = inParts(WORKLOADS.even.events(total), EVENTS_A_REQUEST)
   const rates: number[] = []
   for (let stretch = 1; stretch <= stretches; stretch++) {
     const bodies: string[] = []
     let count = 0
     // The last one also takes what the repeats have pushed back.
-    while (stretch === stretches || count < day / STRETCHES_A_DAY) {
+    while (stretch === stretches || count < day / stretchesADay) {
       const { value: part, done } = requests.next()
       if (done) break
       bodies.push(JSON.stringify(part))
@@ -38,9 +41,9 @@ async function run(server: Served, dayCount: number, describeStore: () => Promis
     const answers = await probeUntil(loading, server.port)
     rates.push((1000 * count) / (await loading))
     console.log(
-      `${String(stretch).padStart(2)}: ${whole(rates.at(-1) as number)} events/s, a level read meanwhile ${describe(answers)}, peak ${whole(peakBytes(server) / MB)} MB, ${await describeStore()}`,
+      `${String(stretch).padStart(2)}: ${whole(rates.at(-1) as number)} events/s, a level read meanwhile ${describe(answers)}, resident ${whole(memory(server, 'VmRSS'))} MB (peak ${whole(memory(server, 'VmHWM'))}), ${await describeStore()}`,
     )
-    if (stretch === STRETCHES_A_DAY || stretch === stretches) await askAll(server.port, stretch / stretches)
+    if (stretch === stretchesADay || stretch === stretches) await askAll(server.port, stretch / stretches)
   }
   await checkLevels(server.port, WORKLOADS.even.expected(total))
   await server.stop()
@@ -73,9 +76,11 @@ function describe(ms: number[]): string {
   return `median ${median(ms).toFixed(1)} ms, p99 ${whole(percentile(ms, 0.99))}, longest ${whole(percentile(ms, 1))}`
 }
 
-/** Linux keeps a process's peak resident memory. */
-function peakBytes({ pid }: Served): number {
-  return 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1])
+/** In megabytes, as Linux counts a process's resident memory and its peak. */
+function memory({ pid }: Served, field: 'VmRSS' | 'VmHWM'): number {
+  const [, kibibytes] =
+    new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8')) ?? []
+  return (1024 * Number(kibibytes)) / MB
 }
 
 function bytesIn(folder: string, wanted: (path: string) => boolean): number {
@@ -88,7 +93,7 @@ await onPostgres(async (serverUrl) => {
   if (stores.test('PostgreSQL')) {
     console.log(`PostgreSQL: ${days} days of ${whole(day)} events, in stretches of half a day`)
     const database = await createDatabase(serverUrl)
-    await run(await serve(['--database', database]), days, async () => {
+    await run(await serve(['--database', database]), { dayCount: days, stretchesADay: 2 }, async () => {
       const [size] = await query(database, 'select pg_database_size(current_database()) as bytes')
       return `${whole(size?.bytes / MB)} MB on disk`
     })
@@ -108,7 +113,7 @@ await onPostgres(async (serverUrl) => {
     const megabytes = (wal: boolean) => whole(bytesIn(data, (path) => path.includes('pg_wal') === wal) / MB)
     await run(
       await serve(['--data', data]),
-      1,
+      { dayCount: 1, stretchesADay: 10 },
       async () => `${megabytes(false)} MB on disk and ${megabytes(true)} MB of WAL`,
     )
   }

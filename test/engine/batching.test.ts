@@ -9,8 +9,9 @@ import { embeddedStore, start } from '../support/stores.js'
 
 const seed = 2026
 
-test('a batch is filled from every waiting partition, the short ones in full', () => {
-  expect(fairShares([1_000_000, 3, 0, 5000], 1003)).toEqual([500, 3, 0, 500])
+test('a batch takes the short backlogs in full, and the long ones in turn', () => {
+  expect(fairShares([1_000_000, 3, 0, 5000], 1003)).toEqual([1000, 3, 0, 0])
+  expect(fairShares([600, 5000, 3], 1003)).toEqual([600, 400, 3])
   const sum = (numbers) => numbers.reduce((a, b) => a + b, 0)
   const property = fc.property(fc.array(fc.nat(500)), fc.nat(2000), (backlogs, limit) => {
     const shares = fairShares(backlogs, limit)

@@ -58,6 +58,24 @@ describe('Times', () => {
     expect(formatTime(parseTime('0001-01-01T00:00:00Z'))).toBe('0001-01-01T00:00:00.000Z')
   })
 
+  test('agree with Date on every day of the calendar, in any zone', () => {
+    const two = (min, max) => fc.integer({ min, max }).map((number) => String(number).padStart(2, '0'))
+    const zone = fc.oneof(
+      fc.constantFrom('Z', 'z'),
+      fc
+        .tuple(fc.constantFrom('+', '-'), two(0, 23), fc.constant(':'), two(0, 59))
+        .map((parts) => parts.join('')),
+    )
+    const year = fc.constantFrom('0000', '0099', '1900', '2000', '2026', '2028', '9999')
+    const fraction = fc.constantFrom('', '.5', '.25', '.125', '.125000000')
+    const property = fc.property(year, two(0, 13), two(0, 99), fraction, zone, (y, m, d, part, offset) => {
+      const text = `${y}-${m}-${d}T23:59:58${part}${offset}`
+      const exists = new Date(`${y}-${m}-${d}`).toJSON()?.startsWith(`${y}-${m}-${d}`)
+      expect(parseTime(text)).toBe(exists ? Date.parse(text) * 1000 : undefined)
+    })
+    fc.assert(property, { seed, numRuns: 20_000 })
+  })
+
   test.each([
     '2026-02-30T00:00:00Z',
     '2026-13-01T00:00:00Z',

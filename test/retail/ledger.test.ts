@@ -1,5 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { expect, test } from 'vitest'
+import { retailApp } from '#dist/retail/app'
+import { query } from '../../scripts/postgres.js'
+import { send } from '../support/notes-app.mjs'
 import {
   count,
   minutesAgo,
@@ -10,7 +13,7 @@ import {
   stockService,
   WAIT,
 } from '../support/retail.js'
-import { describeStores } from '../support/stores.js'
+import { describePostgres, describeStores, postgresStore, start } from '../support/stores.js'
 import holdCases from './hold-cases.json' with { type: 'json' }
 import ledgerCases from './ledger-cases.json' with { type: 'json' }
 
@@ -156,5 +159,20 @@ describeStores('The stock ledger', (newStore) => {
     await send(stockEvent('AdjustmentRequested', sku, { branch: 'OLD', delta: 1 }))
     expect(await negatives()).toBe(before + 2)
     expect(await service.onHand(sku, '&negative=true')).toEqual({ FAST: '-1', FINE: '-2' })
+  })
+})
+
+describePostgres('a level that is changed behind its batch', () => {
+  test('fails the event, which would otherwise be lost', async () => {
+    const store = await postgresStore()
+    const engine = await start(retailApp, store)
+    expect(await send(engine, movement('TEA', 5))).toEqual(['applied'])
+    await query(
+      store.database,
+      `create function meddle() returns trigger language plpgsql as
+         $$ begin update evenkeel_stock__1.levels set reserved = 0; return null; end $$;
+       create trigger meddle after insert on evenkeel_stock__1.entries execute function meddle()`,
+    )
+    expect(await send(engine, movement('TEA', -1))).toEqual(['parked:failed'])
   })
 })

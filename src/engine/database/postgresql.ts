@@ -10,11 +10,13 @@ import { runTransaction } from './transaction.js'
 
 const OLDEST_MAJOR_VERSION = 14
 const CONNECTING = { connectionTimeoutMillis: 10_000, keepAlive: true }
+/** A new connection costs its first request some 10 ms. A firewall may forget one that is idle for minutes. */
+const IDLE_MS = 60_000
 
 /** Connects to the PostgreSQL server at a URL. */
 export async function openPostgresql(url: string, logger: Logger): Promise<Database> {
   checkUrl(url)
-  const pool = createPool({ ...CONNECTING, connectionString: url, max: 10 })
+  const pool = createPool({ ...CONNECTING, connectionString: url, max: 10, idleTimeoutMillis: IDLE_MS })
   try {
     const database = await borrowPool(pool, logger)
     return { ...database, close: async () => void (await Promise.all([database.close(), pool.end()])) }

@@ -30,7 +30,10 @@ export class Bookmarks {
       this.#known = new Map(stored.map((bookmark) => [partitionName(bookmark), bookmark]))
       this.#trustedUntilMs = performance.now() + TRUSTED_MS
     }
-    return partitions.flatMap((partition) => this.#known.get(partitionName(partition)) ?? [])
+    const bookmarks = partitions.flatMap((partition) => this.#known.get(partitionName(partition)) ?? [])
+    // Others move the rest.
+    this.#known = new Map(bookmarks.map((bookmark) => [partitionName(bookmark), bookmark]))
+    return bookmarks
   }
 
   note(bookmark: Bookmark): void {

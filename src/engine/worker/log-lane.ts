@@ -10,12 +10,17 @@ import { NextBatch, type Prepared } from './next-batch.js'
 import { FIRST_BATCH, nextBatchLimit } from './pace.js'
 import { reportBatch } from './report.js'
 
+export interface LaneSource {
+  share(): Partition[]
+  read: Read
+  onBehind(): void
+}
+
 /** Reads some of a consumer's partitions and settles them, a batch in each round. */
 export function logLane(
   around: Surroundings,
   registered: Registered,
-  share: () => Partition[],
-  read: Read,
+  { share, read, onBehind }: LaneSource,
 ): Round {
   const { store } = around
   const bookmarks = new Bookmarks(store, registered)
@@ -44,7 +49,8 @@ export function logLane(
 
   return async () => {
     const batch = await next.at(await bookmarks.of(share()), limit)
-    if (!batch.full) heat.clear()
+    if (batch.full) onBehind()
+    else heat.clear()
 
     try {
       for (const found of batch.breaks) {

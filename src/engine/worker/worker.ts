@@ -4,6 +4,8 @@ import type { Registered } from '../consumer/registration.js'
 import type { Hint } from '../database/database.js'
 import { askers, skippers } from '../parking/gap-policies.js'
 import { releaseUnenforced } from '../parking/queues.js'
+import { balancer } from './balancer.js'
+import { Lanes } from './lanes.js'
 import { logLane } from './log-lane.js'
 import { keepGoing, type Round, type Surroundings } from './loop.js'
 import { queueLane } from './queue-lane.js'
@@ -43,16 +45,17 @@ export async function startWorker(around: Surroundings, registered: Registered):
     for (const stopListening of listening) stopListening()
   }
 
-  // With two lanes, Node prepares one batch while PostgreSQL writes the other. PGlite has one connection.
-  const laneCount = store.kind === 'embedded' ? 1 : 2
+  // With two lanes, Node decides one batch while PostgreSQL writes the other. PGlite has one connection.
+  const lanes = new Lanes(store.kind === 'embedded' ? 1 : 2, () => membership.partitions(), wakeAll)
+  const onBehind = balancer(around, registered, lanes)
   function runLane(lane: number): Promise<void> {
     const bell = new Bell()
-    const share = () => membership.partitions().filter((_, index) => index % laneCount === lane)
-    return run(logLane(around, registered, share, membership.reader(bell.ring)), [], bell)
+    const source = { share: () => lanes.take(lane), read: membership.reader(bell.ring), onBehind }
+    return run(logLane(around, registered, source), [], bell)
   }
 
   const running = [
-    ...Array.from({ length: laneCount }, (_, lane) => runLane(lane)),
+    ...Array.from({ length: lanes.count }, (_, lane) => runLane(lane)),
     run(queueLane(around, registered, 'throttled'), [`due:${name}`]),
     run(queueLane(around, registered, 'failed'), [`due:${name}`]),
     run(release),

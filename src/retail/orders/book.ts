@@ -7,9 +7,11 @@ import { type Decision, ORDER_STATUSES, type Order, STOCK_STATES } from './rules
 type Row = Omit<Order, 'lines'> & { id: string; lines: { sku: string; quantity: string }[] }
 
 export async function loadOrders(sql: Sql, events: readonly { key: string }[]): Promise<Map<string, Order>> {
+  // `offset 0` keeps this a probe for each order. With stale statistics `= any` would scan the table.
   const rows = await sql<Row>`
     select id, status, stock, awaited, steps, version::text, epoch::text, branch, email, lines
-    from orders where id = any(${events.map(({ key }) => key)}::text[])`
+    from unnest(${[...new Set(events.map(({ key }) => key))]}::text[]) as wanted,
+    lateral (select * from orders where id = wanted offset 0) found`
   return new Map(
     rows.map(({ id, lines, ...order }) => [
       id,

@@ -37,11 +37,12 @@ create table entries (
   live_id      text,              -- of the live event that a file's row says it is
   live_source  text,
   date_only    boolean not null,  -- the row had no time
-  primary key (sku, branch, dated_at, phase, number),
+  -- A level's entries lie all over the table. With the quantity here, summing them reads a few pages of the index.
+  primary key (sku, branch, dated_at, phase, number) include (quantity),
   constraint entry_kind
     check (kind in ('adjustment', 'movement', 'count', 'void', 'commit', 'shipment', 'dispatch', 'receipt', 'recall')),
   constraint count_is_not_negative check (kind <> 'count' or quantity >= 0)
-);
+) with (autovacuum_vacuum_insert_scale_factor = 0.02);
 create index on entries (sku, branch, dated_at, number) where kind = 'count';
 create index on entries (import_id, sku, branch, number) where import_id is not null;
 create index on entries (sku, live_id) where live_id is not null;
@@ -142,11 +143,12 @@ create function to_micros(instant timestamptz) returns float8 language sql stabl
   return (extract(epoch from instant) * 1000000)::bigint;
 
 -- What was on hand just before the entry of this date and number in phase 1, which need not exist.
+-- No count lies between it and the latest one before it, so the sum need not look at kinds.
 create function on_hand_before(of_sku text, of_branch text, instant timestamptz, entry bigint) returns numeric
 language sql stable return (
   select coalesce(count.quantity, 0) + (
     select coalesce(sum(quantity), 0) from entries
-    where sku = of_sku and branch = of_branch and kind <> 'count'
+    where sku = of_sku and branch = of_branch
       and dated_at between coalesce(count.dated_at, '-infinity') and instant
       and (dated_at, phase, number) > (coalesce(count.dated_at, '-infinity'), 1::smallint, coalesce(count.number, 0))
       and (dated_at, phase, number) < (instant, 1::smallint, entry)
