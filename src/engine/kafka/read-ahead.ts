@@ -20,14 +20,12 @@ export class ReadAhead {
   packedBytes = 0
   readonly #place: RecordPlace
   readonly #packed: Batch[] = []
-  #steps: Step[] = []
+  readonly #steps: Step[] = []
   #at: Bookmark
-  /** Where the last slice ended. */
-  #offered: Bookmark
 
   constructor(topic: string, from: Bookmark) {
     this.#place = { stream: from.stream, topic, topicId: from.topicId, partition: from.partition }
-    this.#at = this.#offered = from
+    this.#at = from
     this.next = { offset: from.offset, lastEpoch: from.leaderEpoch }
   }
 
@@ -43,13 +41,19 @@ export class ReadAhead {
 
   /** Drops what lies before the position. False if that was moved from elsewhere, and then this is of no more use. */
   follow(from: Bookmark): boolean {
-    const isAt = ({ offset, leaderEpoch }: Bookmark) =>
-      offset === from.offset && leaderEpoch === from.leaderEpoch
-    if (isAt(this.#at)) return true
-    if (!isAt(this.#offered)) return false
-    this.#steps = this.#steps.filter(({ end }) => end > from.offset)
+    const passed = this.#stepsUpTo(from)
+    if (passed === undefined) return false
+    this.#steps.splice(0, passed)
     this.#at = from
     return true
+  }
+
+  /** How many offsets it can offer from a place on. Throws if the very next batch cannot be unpacked. */
+  backlogAt(from: Bookmark, nowMs: number): number {
+    const passed = this.#stepsUpTo(from)
+    if (passed === undefined) return 0
+    if (passed === this.#steps.length) this.#unpack(nowMs)
+    return this.next.offset - from.offset
   }
 
   add(batches: readonly Batch[]): void {
@@ -60,15 +64,15 @@ export class ReadAhead {
     }
   }
 
-  /** The next `count` records, or as many as first reach `bytes`. Throws if the very next batch cannot be unpacked. */
-  offer(count: number, bytes: number, nowMs: number): Slice & { bytes: number } {
-    const slice = { from: this.#at, to: { ...this.#at }, records: [] as Slice['records'], bytes: 0 }
+  /** The `count` records from a place on, or as many as first reach `bytes`. */
+  offer(from: Bookmark, count: number, bytes: number, nowMs: number): Slice & { bytes: number } {
+    const slice = { from, to: { ...from }, records: [] as Slice['records'], bytes: 0 }
     const { to, records } = slice
-    for (let index = 0; records.length < count && slice.bytes < bytes; index++) {
+    for (let index = this.#stepsUpTo(from) ?? 0; records.length < count && slice.bytes < bytes; index++) {
       try {
         if (index === this.#steps.length && !this.#unpack(nowMs)) break
-      } catch (error) {
-        if (index === 0) throw error
+      } catch {
+        // `backlogAt` reports it, once all before it is read.
         break
       }
       const { end, leaderEpoch, kafka, ingestedMicros = 0 } = this.#steps[index] as Step
@@ -80,8 +84,14 @@ export class ReadAhead {
       records.push({ value: kafka.value ?? NOTHING, ingestedMicros: to.ingestedMicros, kafka })
       slice.bytes += kafka.value?.length ?? 0
     }
-    this.#offered = to
     return slice
+  }
+
+  /** How many steps lead from the position to this place, if they do. */
+  #stepsUpTo({ offset, leaderEpoch }: Bookmark): number | undefined {
+    if (offset === this.#at.offset && leaderEpoch === this.#at.leaderEpoch) return 0
+    const last = this.#steps.findIndex((step) => step.end === offset && step.leaderEpoch === leaderEpoch)
+    return last < 0 ? undefined : last + 1
   }
 
   /** Adds the steps of the next batch, which are at least one. False if there is none. */

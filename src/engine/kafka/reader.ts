@@ -1,7 +1,7 @@
 import type { ConnectionPool } from '@platformatic/kafka'
 import { BATCH_BYTES } from '../event/limits.js'
 import { groupBy } from '../group-by.js'
-import { type Bookmark, type Break, partitionName, type Read, type Slice } from '../log/log.js'
+import { type Bookmark, type Break, partitionName, pastSlices, type Read, type Slice } from '../log/log.js'
 import { fairShares } from '../log/shares.js'
 import { splitBatches } from './batches.js'
 import { findBreak } from './breaks.js'
@@ -49,10 +49,14 @@ export class Reader {
     this.#pool = cluster.newPool()
   }
 
-  readonly read: Read = async (from, limit) => {
+  readonly read: Read = async (from, limit, underWay) => {
     const sources = this.#follow(from)
+    const starts = pastSlices(
+      sources.map(({ ahead }) => ahead.at),
+      underWay,
+    )
     const shares = fairShares(
-      sources.map(({ ahead }) => ahead.backlog),
+      sources.map((source, index) => this.#backlogOf(source, starts[index] as Bookmark)),
       limit,
     )
     const slices: Slice[] = []
@@ -61,15 +65,10 @@ export class Reader {
     for (const [index, source] of sources.entries()) {
       if (source.found) breaks.push(source.found)
       source.found = undefined
-      try {
-        const slice = source.ahead.offer(shares[index] ?? 0, bytes, Date.now())
-        if (slice.to.offset === slice.from.offset) continue
-        slices.push(slice)
-        bytes -= slice.bytes
-        this.#troubles.clear(source.ahead)
-      } catch (error) {
-        this.#fail(source, source.ahead, error)
-      }
+      const slice = source.ahead.offer(starts[index] as Bookmark, shares[index] ?? 0, bytes, Date.now())
+      if (slice.to.offset === slice.from.offset) continue
+      slices.push(slice)
+      bytes -= slice.bytes
     }
     this.#fetchMore(sources)
     return { slices, breaks }
@@ -78,6 +77,18 @@ export class Reader {
   close(): Promise<void> {
     this.#closed = true
     return this.#pool.close()
+  }
+
+  /** None for a partition that cannot be read, whose share would be lost to the others. */
+  #backlogOf(source: Source, start: Bookmark): number {
+    try {
+      const backlog = source.ahead.backlogAt(start, Date.now())
+      this.#troubles.clear(source.ahead)
+      return backlog
+    } catch (error) {
+      this.#fail(source, source.ahead, error)
+      return 0
+    }
   }
 
   /** Keeps what was fetched for the partitions that are still at these places, and forgets the rest. */

@@ -52,8 +52,21 @@ export interface Break {
   resume: Pick<Bookmark, 'offset' | 'leaderEpoch'>
 }
 
-/** What is waiting at these places: at most `limit` records in all, shared fairly. */
-export type Read = (from: readonly Bookmark[], limit: number) => Promise<{ slices: Slice[]; breaks: Break[] }>
+/**
+ * What is waiting at these places: at most `limit` records in all, shared fairly. It goes on after
+ * the slices that are `underWay`, which may yet fail and be wanted again.
+ */
+export type Read = (
+  from: readonly Bookmark[],
+  limit: number,
+  underWay: readonly Slice[],
+) => Promise<{ slices: Slice[]; breaks: Break[] }>
+
+/** Where these bookmarks will be once the slices are settled. */
+export function pastSlices(from: readonly Bookmark[], slices: readonly Slice[]): Bookmark[] {
+  const moved = new Map(slices.map(({ to }) => [partitionName(to), to]))
+  return from.map((bookmark) => moved.get(partitionName(bookmark)) ?? bookmark)
+}
 
 export interface Membership {
   /** This member's share for now. Shares may overlap for a moment; the stored position is the fence. */

@@ -6,7 +6,7 @@ import type { Stream } from '../event/stream.js'
 import { appendChunks, packAddition } from './append.js'
 import { intoChunks } from './chunks.js'
 import { holdLease } from './lease.js'
-import type { Log, Membership, Partition, Position } from './log.js'
+import { type Log, type Membership, type Partition, type Position, pastSlices } from './log.js'
 import { placeInPostgresql } from './placement.js'
 import { holdsIdentity, readEnds, readSlices } from './read.js'
 import type { LogSetting, OpenLog } from './setting.js'
@@ -93,10 +93,12 @@ async function join(
     },
     reader(wake) {
       listening.push(...streams.map((stream) => store.hints.listen(`appended:${stream}`, wake)))
-      return async (from, limit) => ({
+      return async (from, limit, underWay) => ({
         slices:
           from.length > 0
-            ? await store.transaction((sql) => readSlices(sql, from, limit), { readOnly: true })
+            ? await store.transaction((sql) => readSlices(sql, pastSlices(from, underWay), limit), {
+                readOnly: true,
+              })
             : [],
         breaks: [],
       })

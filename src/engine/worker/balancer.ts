@@ -11,8 +11,11 @@ export function balancer({ store, log }: Surroundings, registered: Registered, l
   let nextLookMs = lanes.count > 1 ? 0 : Number.POSITIVE_INFINITY
 
   async function look(): Promise<void> {
-    const positionOf = offsetsOf(await store.transaction((sql) => readPositions(sql, [registered])))
-    const endOf = offsetsOf(await log.ends())
+    const [positions, ends] = await Promise.all([
+      store.transaction((sql) => readPositions(sql, [registered])),
+      log.ends(),
+    ])
+    const [positionOf, endOf] = [offsetsOf(positions), offsetsOf(ends)]
     lanes.balance((partition) => endOf(partition) - positionOf(partition))
   }
 

@@ -6,6 +6,7 @@ import {
   type Break,
   type Partition,
   partitionName,
+  pastSlices,
   type Read,
   type Slice,
 } from '../log/log.js'
@@ -46,19 +47,21 @@ export class NextBatch {
   /** Prepares what will follow a batch if that commits. An error is left for `at` to meet again. */
   async after({ from, slices, full }: Prepared, limit: number): Promise<void> {
     if (!full) return
-    const moved = new Map(slices.map(({ to }) => [partitionName(to), to]))
-    const next = from.map((bookmark) => moved.get(partitionName(bookmark)) ?? bookmark)
-    this.#ahead = await this.#prepare(next, limit).catch(() => undefined)
+    this.#ahead = await this.#prepare(from, limit, slices).catch(() => undefined)
   }
 
-  async #prepare(from: readonly Bookmark[], limit: number): Promise<Prepared> {
+  async #prepare(
+    from: readonly Bookmark[],
+    limit: number,
+    underWay: readonly Slice[] = [],
+  ): Promise<Prepared> {
     const lastTurnOf = (partition: Partition) => this.#lastTurn.get(partitionName(partition)) ?? 0
     const inTurn = from.toSorted((a, b) => lastTurnOf(a) - lastTurnOf(b))
-    const { slices, breaks } = await this.#read(inTurn, limit)
+    const { slices, breaks } = await this.#read(inTurn, limit, underWay)
     for (const { to } of slices) this.#lastTurn.set(partitionName(to), ++this.#turns)
     const count = slices.reduce((sum, { records }) => sum + records.length, 0)
     return {
-      from,
+      from: pastSlices(from, underWay),
       slices,
       breaks,
       count,
