@@ -45,7 +45,8 @@ async function run(
     )
     if (stretch === stretchesADay || stretch === stretches) await askAll(server.port, stretch / stretches)
   }
-  await checkLevels(server.port, WORKLOADS.even.expected(total))
+  const expected = WORKLOADS.even.expected(total)
+  for (const asOf of [undefined, new Date()]) await checkLevels(server.port, expected, asOf)
   await server.stop()
   console.log(
     `The last stretch ran at ${whole((100 * (rates.at(-1) ?? 0)) / (rates[0] ?? 0))}% of the first's speed\n`,

@@ -1,3 +1,4 @@
+import { batched } from './batched.js'
 import type { Contestant } from './contestant.js'
 import { draining, MODES, overHttp } from './evenkeel.js'
 import { floor } from './floor.js'
@@ -9,7 +10,10 @@ import { textbook } from './textbook.js'
 export const CONTESTANTS: Contestant[] = [
   textbook,
   ...MODES.flatMap((mode) => [draining(mode, 'handleBatch'), overHttp(mode), draining(mode, 'handle')]),
-  pgBoss,
+  // Each fetch reads the whole backlog, so a long one wants large batches. 8,000 and 32,000 are slower.
+  pgBoss(500),
+  pgBoss(16_000),
   rest,
+  batched,
   floor,
 ]

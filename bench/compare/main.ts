@@ -11,7 +11,7 @@ import { CONTESTANTS } from './contestants.js'
 import type { Heat, Measured } from './runner.js'
 
 const RIVALS = new URL('../rivals/', import.meta.url)
-/** Each process first runs this share of the events untimed, since a consumer at work is warm. */
+/** A consumer at work is warm, so each first gets this share of the events, untimed. An HTTP server is new each round. */
 const WARM_UP = 0.1
 
 const { events, rounds, rows, workloads } = sizes({ events: 200_000, rounds: 3, rows: /./, workloads: /./ })

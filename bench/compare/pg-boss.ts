@@ -1,13 +1,14 @@
+import { hash } from 'node:crypto'
 import { createRequire } from 'node:module'
 import { pathToFileURL } from 'node:url'
 import { query } from '../../scripts/postgres.js'
+import { dropDatabase, whole } from '../figures.js'
 import { type Sent, targetOf } from '../workloads.js'
 import type { Contestant } from './contestant.js'
-import { columnsOf, createTables, type Execute, readResults, SUBJECTS } from './tables.js'
+import { applyAllOnce, createTables, type Execute, readResults } from './tables.js'
 
 const QUEUE = 'events'
 const WORKERS = 2
-const WORK = { batchSize: 500, transactional: true, pollingIntervalSeconds: 0.5 }
 
 /** As much of pg-boss as is used here. It is installed apart, so the project's types do not have it. */
 interface Boss {
@@ -18,7 +19,7 @@ interface Boss {
   send(name: string, data: object, options: object): Promise<string | null>
   work(
     name: string,
-    options: typeof WORK,
+    options: object,
     handler: (jobs: { data: Sent }[], transaction: { executeSql: Execute }) => Promise<void>,
   ): Promise<string>
   notifyWorker(id: string): void
@@ -28,27 +29,31 @@ interface Boss {
  * pg-boss with `key_strict_fifo` and transactional batches. In its favour, its workers never rest while
  * they find work, nothing supervises them, and its key is the level: a batch has one job of a key at most.
  */
-export const pgBoss: Contestant = {
-  name: 'pg-boss',
+export const pgBoss = (batchSize: number): Contestant => ({
+  name: `pg-boss, ${whole(batchSize)} a batch`,
 
   async prepare({ database }, subject, events) {
+    const all = [...events]
+    await enqueueOrCopy(database, all)
     await createTables(database, subject)
-    const total = await enqueue(database, events)
-    await query(database, 'vacuum analyze')
     const boss = await startBoss({ connectionString: database })
     let done = 0
     async function work(finished: () => void): Promise<void> {
-      const id = await boss.work(QUEUE, WORK, async (jobs, transaction) => {
-        const execute: Execute = (text, values) => transaction.executeSql(text, values)
-        const fresh = await claim(
-          execute,
-          jobs.map(({ data }) => data),
-        )
-        if (fresh.length > 0) await SUBJECTS[subject].applyMany(execute, fresh)
-        done += jobs.length
-        if (done >= total) finished()
-        else boss.notifyWorker(id)
-      })
+      const id = await boss.work(
+        QUEUE,
+        { batchSize, transactional: true, pollingIntervalSeconds: 0.5 },
+        async (jobs, transaction) => {
+          const execute: Execute = (text, values) => transaction.executeSql(text, values)
+          await applyAllOnce(
+            execute,
+            subject,
+            jobs.map(({ data }) => data),
+          )
+          done += jobs.length
+          if (done >= all.length) finished()
+          else boss.notifyWorker(id)
+        },
+      )
     }
     return {
       work: () =>
@@ -61,25 +66,27 @@ export const pgBoss: Contestant = {
       },
     }
   },
+})
+
+/** Enqueueing takes far longer than draining, so later runs get a copy of the first one's database. */
+async function enqueueOrCopy(database: string, events: Sent[]): Promise<void> {
+  const [server, name] = [new URL('/postgres', database).href, new URL(database).pathname.slice(1)]
+  const template = `jobs_${hash('sha1', JSON.stringify(events))}`
+  if ((await query(server, 'select from pg_database where datname = $1', [template])).length === 0) {
+    await enqueue(database, events)
+    await query(server, `create database ${template} template ${name}`)
+  }
+  await dropDatabase(server, database)
+  await query(server, `create database ${name} template ${template}`)
 }
 
 /** One by one, because its bulk insert can reorder a key. This is not timed, and so waits for no disk. */
-async function enqueue(connectionString: string, events: Iterable<Sent>): Promise<number> {
+async function enqueue(connectionString: string, events: Sent[]): Promise<void> {
   const boss = await startBoss({ connectionString, options: '-c synchronous_commit=off' })
   await boss.createQueue(QUEUE, { policy: 'key_strict_fifo' })
-  let count = 0
-  for (const event of events) if (await boss.send(QUEUE, event, { singletonKey: targetOf(event) })) count++
+  for (const event of events) await boss.send(QUEUE, event, { singletonKey: targetOf(event) })
   await boss.stop()
-  return count
-}
-
-async function claim(execute: Execute, events: Sent[]): Promise<Sent[]> {
-  const { rows } = await execute(
-    'insert into inbox select * from unnest($1::text[], $2::text[]) on conflict do nothing returning source, id',
-    columnsOf(events.map(({ source, id }) => [source, id])),
-  )
-  const claimed = new Set((rows as Sent[]).map(({ source, id }) => `${source} ${id}`))
-  return events.filter(({ source, id }) => claimed.delete(`${source} ${id}`))
+  await query(connectionString, 'vacuum analyze')
 }
 
 async function startBoss(options: object): Promise<Boss> {

@@ -83,7 +83,22 @@ export function addMovement(execute: Execute, sale: Sale): Promise<unknown> {
   return execute('insert into movements values ($1, $2, $3, $4, $5, $6)', movementOf(sale))
 }
 
-export function columnsOf(rows: unknown[][]): unknown[][] {
+/** Applies those of a batch that the inbox does not have. */
+export async function applyAllOnce(
+  execute: Execute,
+  subject: Workload['subject'],
+  events: Sent[],
+): Promise<void> {
+  const { rows } = await execute(
+    'insert into inbox select * from unnest($1::text[], $2::text[]) on conflict do nothing returning source, id',
+    columnsOf(events.map(({ source, id }) => [source, id])),
+  )
+  const claimed = new Set((rows as Sent[]).map(({ source, id }) => `${source} ${id}`))
+  const fresh = events.filter(({ source, id }) => claimed.delete(`${source} ${id}`))
+  if (fresh.length > 0) await SUBJECTS[subject].applyMany(execute, fresh)
+}
+
+function columnsOf(rows: unknown[][]): unknown[][] {
   return (rows[0] ?? []).map((_, column) => rows.map((row) => row[column]))
 }
 

@@ -1,40 +1,50 @@
 import { crc32 } from 'node:zlib'
 import pg from 'pg'
-import type { Sent } from '../workloads.js'
+import type { Sent, Workload } from '../workloads.js'
 import type { Contestant } from './contestant.js'
 import { createTables, type Execute, readResults, SUBJECTS } from './tables.js'
 
 export const CONNECTIONS = 8
 
 /**
- * What a team would write: a transaction for each event, with an inbox, and each key on one of 8
- * connections. In its favour, its log is in memory, its statements are prepared, and it validates nothing.
+ * What a team would write: a transaction for each event, with an inbox, on 8 connections.
+ * In its favour, its statements are prepared, and it validates nothing.
  */
-export const textbook: Contestant = {
-  name: 'Textbook consumer',
-
-  async prepare({ database }, subject, events) {
-    await createTables(database, subject)
-    const lanes = Array.from({ length: CONNECTIONS }, () => ({
-      client: new pg.Client(database),
-      log: [] as string[],
-    }))
-    for (const event of events) lanes[crc32(event.subject) % CONNECTIONS]?.log.push(JSON.stringify(event))
-    await Promise.all(lanes.map(({ client }) => client.connect()))
-    return {
-      async work() {
-        await Promise.all(
-          lanes.map(async ({ client, log }) => {
-            for (const json of log) await applyOnce(client, JSON.parse(json), SUBJECTS[subject].applyOne)
-          }),
-        )
-      },
-      async finish() {
-        await Promise.all(lanes.map(({ client }) => client.end()))
-        return readResults(database, subject)
-      },
-    }
+export const textbook: Contestant = inLanes(
+  'Textbook consumer',
+  CONNECTIONS,
+  async (client, log, subject) => {
+    for (const json of log) await applyOnce(client, JSON.parse(json), SUBJECTS[subject].applyOne)
   },
+)
+
+/** A consumer whose log is in memory, with each key on one of its connections. */
+export function inLanes(
+  name: string,
+  connections: number,
+  consume: (client: pg.Client, log: string[], subject: Workload['subject']) => Promise<void>,
+): Contestant {
+  return {
+    name,
+    async prepare({ database }, subject, events) {
+      await createTables(database, subject)
+      const lanes = Array.from({ length: connections }, () => ({
+        client: new pg.Client(database),
+        log: [] as string[],
+      }))
+      for (const event of events) lanes[crc32(event.subject) % connections]?.log.push(JSON.stringify(event))
+      await Promise.all(lanes.map(({ client }) => client.connect()))
+      return {
+        async work() {
+          await Promise.all(lanes.map(({ client, log }) => consume(client, log, subject)))
+        },
+        async finish() {
+          await Promise.all(lanes.map(({ client }) => client.end()))
+          return readResults(database, subject)
+        },
+      }
+    },
+  }
 }
 
 const statementNames = new Map<string, string>()

@@ -32,6 +32,8 @@ test('batches shrink to about 100 ms of handler time, and grow back by doubling'
 test('bulk batches stay worthwhile, unless that would take seconds', () => {
   expect(nextBatchLimit(1000, { settled: 1000, handlerMs: 2000 }, true)).toBe(500)
   expect(nextBatchLimit(500, { settled: 500, handlerMs: 15_000 }, true)).toBe(100)
+  expect(nextBatchLimit(64, { settled: 64, handlerMs: 5 }, true)).toBe(512)
+  expect(nextBatchLimit(4000, { settled: 4000, handlerMs: 200 }, true)).toBe(5000)
 })
 
 test('a deep partition gets its turn even when a batch holds one event', async () => {

@@ -74,7 +74,7 @@ describeStores('a lane that is behind', (newStore) => {
           insert into seen (key, n)
           select * from unnest(${events.map(({ key }) => key)}::text[], ${events.map(({ data }) => data.n)}::int[])`
         // As if the server had gone away, with the next batch already read.
-        if ([3, 8, 13].includes(++calls)) await sql`do $$ begin raise sqlstate '57P03'; end $$`
+        if ([2, 5, 8].includes(++calls)) await sql`do $$ begin raise sqlstate '57P03'; end $$`
       },
     })
     const engine = await start(app, { ...(await newStore()), consume: false })
@@ -84,7 +84,7 @@ describeStores('a lane that is behind', (newStore) => {
     await engine.consume()
     await caughtUp(engine)
 
-    expect(calls).toBeGreaterThan(13)
+    expect(calls).toBeGreaterThan(8)
     const byKey = (a, b) => keyOf(a).localeCompare(keyOf(b))
     expect((await seen(engine)).sort(byKey)).toEqual(all.sort(byKey))
   })

@@ -9,7 +9,7 @@ import type { Applicable } from './pending.js'
 import type { Registered } from './registration.js'
 import type { Trial } from './trial.js'
 
-/** Batches are sized for 100 ms. One that proves far slower leaves the rest to the keys' queues. */
+/** A batch that proves slower than it was sized for leaves the rest to the keys' queues. */
 const GIVE_WAY_AFTER_MS = 300
 
 /** A part that failed: the events of the failing call, and how many had gone well before them. */
