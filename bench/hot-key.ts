@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { type CloudEvent, defineApp, defineConsumer, defineStream, startEngine } from 'evenkeel'
 import { z } from 'zod'
 import { createDatabase, query } from '../scripts/postgres.js'
-import { onPostgres, sizes, whole } from './figures.js'
+import { onPostgres, percentile, sizes, whole } from './figures.js'
 
 const HANDLER_MS = 2
 const OTHERS_EVERY_MS = 20
@@ -67,7 +67,7 @@ await onPostgres(async (serverUrl) => {
     others.push(other(others.length + 1))
     await sleep(OTHERS_EVERY_MS)
   } while (handledMs === 0)
-  const waits = (await Promise.all(others)).sort((a, b) => a - b)
+  const waits = await Promise.all(others)
   await handling
   await engine.stop()
 
@@ -79,7 +79,7 @@ await onPostgres(async (serverUrl) => {
   if (done?.count !== backlog || done.misplaced !== 0)
     throw new Error('The hot key lost an event or its order.')
 
-  const at = (share: number) => whole(waits[Math.ceil(share * waits.length) - 1] ?? 0)
+  const at = (share: number) => whole(percentile(waits, share))
   console.log(`${whole(backlog)} events of one key, with a ${HANDLER_MS} ms handler`)
   console.log(
     `Read in ${(readMs / 1000).toFixed(1)} s, handled in ${(handledMs / 1000).toFixed(1)} s: ${(handledMs / readMs).toFixed(0)} times as long`,
