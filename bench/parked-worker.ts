@@ -2,7 +2,9 @@
 
 import { startEngine } from 'evenkeel'
 import { pino } from 'pino'
+import { timed } from './figures.js'
 import { app } from './parked-app.js'
+import { drain } from './publish.js'
 
 export interface Drained {
   seconds: number
@@ -15,10 +17,7 @@ const engine = await startEngine(app, {
   consume: false,
   logger: pino({ level: 'silent' }),
 })
-const started = performance.now()
-await engine.consume()
-if (!(await engine.catchUp({ waitMs: 3600_000 }))) throw new Error('The consumer did not finish.')
-const seconds = (performance.now() - started) / 1000
+const seconds = (await timed(() => drain(engine))) / 1000
 
 globalThis.gc?.()
 const drained: Drained = {

@@ -3,7 +3,7 @@
 import { type Engine, type ReplayOptions, startEngine } from 'evenkeel'
 import { retailApp } from '#dist/retail/app'
 import { createDatabase, query } from '../scripts/postgres.js'
-import { dropDatabase, median, onPostgres, sizes, spread, whole } from './figures.js'
+import { dropDatabase, median, onPostgres, sizes, spread, timed, whole } from './figures.js'
 import { drain, fill } from './publish.js'
 import { WORKLOADS } from './workloads.js'
 
@@ -35,9 +35,7 @@ await onPostgres(async (serverUrl) => {
     for (const { name, run, rates } of rows) {
       console.error(`Round ${round}: ${name}`)
       await query(url, 'checkpoint')
-      const started = performance.now()
-      await run(engine)
-      const seconds = (performance.now() - started) / 1000
+      const seconds = (await timed(() => run(engine))) / 1000
       // A replay meets no repeats, so they count for neither.
       rates.push(((await engine.status()).consumers[0]?.applied ?? 0) / seconds)
     }
