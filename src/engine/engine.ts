@@ -3,6 +3,7 @@ import { Owners } from './access/owners.js'
 import { watchConditions } from './alerts/conditions.js'
 import type { App } from './app.js'
 import { type Audit, audit } from './audit.js'
+import type { Call } from './call.js'
 import type { Consumer } from './consumer/consumer.js'
 import { type FollowedBatch, findMark, follow, type Mark } from './consumer/following.js'
 import { type JournalBatch, readJournal } from './consumer/journal.js'
@@ -105,7 +106,7 @@ export class Engine {
     this.#intake = new Intake(app, consumers, this.#store, this.#log, this.#progress)
     this.#runner = new Runner(this.#store, parts)
     this.#workers.push(this.#runner)
-    const call = <T>(work: () => Promise<T>) => this.#call(work)
+    const call: Call = (work) => this.#call(work)
     this.parked = new Parking(this.#store, consumers, this.#progress, call)
     this.find = new Finder(this.#store, consumers, call)
     this.losses = new Losses(this.#store, consumers, call)

@@ -1,8 +1,6 @@
-import type pg from 'pg'
 import { type App, withEffects } from './app.js'
 import { findOthers, type Registered, register } from './consumer/registration.js'
-import type { Database } from './database/database.js'
-import { borrowPool, openPostgresql } from './database/postgresql.js'
+import { openDatabase, type StoreOptions } from './database/open.js'
 import { migrateEngine, setUp } from './database/store.js'
 import type { EffectDefinitions } from './effects/effect.js'
 import { wantEffects } from './effects/outbox.js'
@@ -13,27 +11,6 @@ import { preparePostgresqlLog } from './log/postgresql-log.js'
 import type { LogSetting, OpenLog } from './log/setting.js'
 import { defaultLogger, type Logger } from './logger.js'
 import { checkOptions, invalidOption } from './options.js'
-
-/** One of the three ways to name a store. */
-export type StoreOptions =
-  | {
-      /** The URL of a PostgreSQL database, which any number of processes may share. */
-      database: string
-      pool?: undefined
-      data?: undefined
-    }
-  | {
-      /** Your own `pg` pool on such a database. The engine borrows its connections, and leaves it open. */
-      pool: pg.Pool
-      database?: undefined
-      data?: undefined
-    }
-  | {
-      /** The directory of an embedded database, for one process. It is made if it is missing. */
-      data: string
-      database?: undefined
-      pool?: undefined
-    }
 
 export type EngineOptions = StoreOptions & {
   /** Puts the log on Kafka: `HOST:PORT`, several with commas between them, or options. Default: in the store. */
@@ -123,13 +100,4 @@ async function prepareLog(kafka: KafkaSettings | undefined, setting: LogSetting)
   return kafka
     ? (await import('./kafka/prepare.js')).prepareKafkaLog(kafka, setting)
     : preparePostgresqlLog(setting)
-}
-
-async function openDatabase({ database, pool, data }: EngineOptions, logger: Logger): Promise<Database> {
-  if ([database, pool, data].filter((option) => option !== undefined).length === 1) {
-    if (database) return openPostgresql(database, logger)
-    if (pool) return borrowPool(pool, logger)
-    if (data) return (await import('./database/embedded/embedded.js')).openEmbedded(data, logger)
-  }
-  throw invalidOption('Give one of database, a PostgreSQL URL; pool, a pg pool; or data, a directory.')
 }

@@ -1,5 +1,6 @@
 import { hash, randomBytes } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { Call } from '../call.js'
 import type { Store } from '../database/store.js'
 import { EvenkeelError } from '../errors.js'
 import { quote, storableText } from '../event/text.js'
@@ -36,10 +37,10 @@ const COLUMNS =
 /** The keys that let callers in beside the admin. */
 export class AccessKeys {
   readonly #store: Store
-  readonly #call: <T>(work: () => Promise<T>) => Promise<T>
+  readonly #call: Call
   readonly #grants: Grants
 
-  constructor(store: Store, call: <T>(work: () => Promise<T>) => Promise<T>) {
+  constructor(store: Store, call: Call) {
     this.#store = store
     this.#call = call
     this.#grants = new Grants(store)

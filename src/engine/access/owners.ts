@@ -1,3 +1,4 @@
+import type { Call } from '../call.js'
 import type { Sql } from '../database/database.js'
 import type { Store } from '../database/store.js'
 import type { Stream } from '../event/stream.js'
@@ -8,9 +9,9 @@ import type { Stream } from '../event/stream.js'
  */
 export class Owners {
   readonly #store: Store
-  readonly #call: <T>(work: () => Promise<T>) => Promise<T>
+  readonly #call: Call
 
-  constructor(store: Store, call: <T>(work: () => Promise<T>) => Promise<T>) {
+  constructor(store: Store, call: Call) {
     this.#store = store
     this.#call = call
   }

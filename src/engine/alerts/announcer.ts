@@ -1,12 +1,12 @@
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
+import { nowMicros } from '../database/store.js'
 import { Declarations } from '../effects/declarations.js'
 import { queueEffects } from '../effects/outbox.js'
 import { groupBy } from '../group-by.js'
 import { outlineOf } from '../logger.js'
 import { describeQueues, type QueueId } from '../parking/listing.js'
 import type { ParkingReason } from '../parking/queue.js'
-import { nowMicros } from '../parking/queues.js'
 import { within } from '../within.js'
 import { POLL_MS, type Round, type Surroundings } from '../worker/loop.js'
 import {

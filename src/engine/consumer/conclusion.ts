@@ -1,5 +1,6 @@
+import { describeError } from '../error-text.js'
 import type { Step } from '../ordering/steps.js'
-import { describeError, type Ending, type QueueChange } from '../parking/queue.js'
+import type { Ending, QueueChange } from '../parking/queue.js'
 import type { MovedCursor } from './cursors.js'
 import { findingOf, type Noticed } from './findings.js'
 import type { Pending } from './pending.js'

@@ -9,7 +9,7 @@ import type { EventOf, Stream } from '../event/stream.js'
 import { quote } from '../event/text.js'
 import { checkName } from '../names.js'
 import { checkFunctions, checkOptions, checkWholeNumber, type Invalid } from '../options.js'
-import { completeRetryPolicy, type RetryPolicy } from '../parking/retry-policy.js'
+import { completeRetryPolicy, type RetryPolicy } from '../retry-policy.js'
 import type { Refusal } from './outcome.js'
 import { checkStart, isGroupId, type Start } from './start.js'
 

@@ -1,5 +1,5 @@
 import { EvenkeelError, hasCode } from '../errors.js'
-import type { Database, Hints, Sql, TransactionOptions } from './database.js'
+import { type Database, type Hints, onlyRow, type Sql, type TransactionOptions } from './database.js'
 import { type Migratable, pendingMigrations, runMigrations, tooNew } from './migrate.js'
 import { readMigrations } from './migration-files.js'
 import { isContention } from './outage.js'
@@ -81,6 +81,11 @@ export class Store {
       throw error
     }
   }
+}
+
+/** By the database's clock, which all processes share. */
+export async function nowMicros(sql: Sql): Promise<number> {
+  return onlyRow(await sql<{ now: number }>`select evenkeel.now_micros()::float8 as now`).now
 }
 
 type Misfit = 'engine' | 'consumer' | 'rollback'

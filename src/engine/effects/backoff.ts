@@ -1,4 +1,4 @@
-import { pauseMs, type RetryPolicy } from '../parking/retry-policy.js'
+import { pauseMs, type RetryPolicy } from '../retry-policy.js'
 import type { Advice } from './effect.js'
 
 /** A receiver's mistake must not put an effect off for years. */

@@ -1,7 +1,7 @@
 import { EvenkeelError } from '../errors.js'
 import type { Trace } from '../event/trace.js'
 import { checkOptions, checkWholeNumber } from '../options.js'
-import { completeRetryPolicy, type RetryPolicy } from '../parking/retry-policy.js'
+import { completeRetryPolicy, type RetryPolicy } from '../retry-policy.js'
 
 /** One try at an effect. */
 export interface Delivery {

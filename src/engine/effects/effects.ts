@@ -1,9 +1,9 @@
+import type { Call } from '../call.js'
 import type { Sql } from '../database/database.js'
 import type { Store } from '../database/store.js'
 import { quote, storableText } from '../event/text.js'
 import { checkChoice, checkOptions, invalidOption } from '../options.js'
-import { type Signature, storableSignature } from '../parking/decisions.js'
-import { checkSignature } from '../parking/selection.js'
+import { checkSignature, type Signature, storableSignature } from '../signature.js'
 import { type Lane, lockOutbox, releaseLanes } from './claims.js'
 import { EFFECT_STATES, type EffectFilter, listEffects, type QueuedEffect } from './listing.js'
 import { publicationName } from './publications.js'
@@ -20,9 +20,9 @@ export interface EffectSelection extends EffectFilter {
 /** The store's outbox. It is `engine.effects`. */
 export class Effects {
   readonly #store: Store
-  readonly #call: <T>(work: () => Promise<T>) => Promise<T>
+  readonly #call: Call
 
-  constructor(store: Store, call: <T>(work: () => Promise<T>) => Promise<T>) {
+  constructor(store: Store, call: Call) {
     this.#store = store
     this.#call = call
   }

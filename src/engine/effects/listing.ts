@@ -1,6 +1,6 @@
 import type { Sql } from '../database/database.js'
 import { formatTime } from '../event/time.js'
-import type { Signed } from '../parking/decisions.js'
+import type { Signed } from '../signature.js'
 
 export const EFFECT_STATES = ['pending', 'sending', 'behind', 'failed', 'cancelled'] as const
 

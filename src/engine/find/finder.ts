@@ -1,3 +1,4 @@
+import type { Call } from '../call.js'
 import type { Consumer } from '../consumer/consumer.js'
 import { findConsumer, type Registered } from '../consumer/registration.js'
 import { listSetAside, type SetAsideRecord } from '../consumer/set-aside.js'
@@ -34,13 +35,9 @@ export interface KeyStory {
 export class Finder {
   readonly #store: Store
   readonly #consumers: readonly Registered[]
-  readonly #call: <T>(work: () => Promise<T>) => Promise<T>
+  readonly #call: Call
 
-  constructor(
-    store: Store,
-    consumers: readonly Registered[],
-    call: <T>(work: () => Promise<T>) => Promise<T>,
-  ) {
+  constructor(store: Store, consumers: readonly Registered[], call: Call) {
     this.#store = store
     this.#consumers = consumers
     this.#call = call

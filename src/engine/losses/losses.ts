@@ -1,22 +1,19 @@
+import type { Call } from '../call.js'
 import type { Consumer } from '../consumer/consumer.js'
 import { findConsumer, type Registered } from '../consumer/registration.js'
 import type { Store } from '../database/store.js'
 import { EvenkeelError } from '../errors.js'
-import type { Signature } from '../parking/decisions.js'
-import { checkSignature } from '../parking/selection.js'
+import type { Signature } from '../signature.js'
+import { checkSignature } from '../signature.js'
 import { acceptLosses, type Loss, listLosses } from './records.js'
 
 /** What Kafka lost before an engine's consumers had read it. It is `engine.losses`. */
 export class Losses {
   readonly #store: Store
   readonly #consumers: readonly Registered[]
-  readonly #call: <T>(work: () => Promise<T>) => Promise<T>
+  readonly #call: Call
 
-  constructor(
-    store: Store,
-    consumers: readonly Registered[],
-    call: <T>(work: () => Promise<T>) => Promise<T>,
-  ) {
+  constructor(store: Store, consumers: readonly Registered[], call: Call) {
     this.#store = store
     this.#consumers = consumers
     this.#call = call

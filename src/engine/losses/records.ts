@@ -5,7 +5,7 @@ import type { Sql } from '../database/database.js'
 import { formatTime } from '../event/time.js'
 import type { Break } from '../log/log.js'
 import type { Placement } from '../log/placement.js'
-import { type Signature, type Signed, storableSignature } from '../parking/decisions.js'
+import { type Signature, type Signed, storableSignature } from '../signature.js'
 
 export const LOSS_KINDS = ['expired', 'truncated', 'replaced'] as const
 

@@ -27,7 +27,7 @@ export interface Situation {
   restart: Version | undefined
 }
 
-export interface Effect {
+export interface Consequence {
   /** The key's last used version from now on, if that changes. */
   last?: Version
   /** What was done, for the record. */
@@ -35,7 +35,7 @@ export interface Effect {
 }
 
 /** What an action does to a key's order. */
-export function effectOf(action: Action, situation: Situation): Effect {
+export function consequenceOf(action: Action, situation: Situation): Consequence {
   const { reason, head, headVersion, last, anyStart, restart } = situation
   switch (action) {
     case 'retry':

@@ -1,7 +1,7 @@
 import type { Registered } from '../consumer/registration.js'
 import type { Store } from '../database/store.js'
+import type { Signature } from '../signature.js'
 import type { Action } from './actions.js'
-import type { Signature } from './decisions.js'
 import { findQueues, type ParkedKey, type QueueId } from './listing.js'
 import { KEYS_AT_ONCE, recover } from './recovery.js'
 import { hasHead, type ManyKeys, namesOf, reasonsOf } from './selection.js'

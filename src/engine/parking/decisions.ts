@@ -1,25 +1,8 @@
 import type { Sql } from '../database/database.js'
-import { storableText } from '../event/text.js'
 import { formatTime } from '../event/time.js'
+import { type Signature, type Signed, storableSignature } from '../signature.js'
 import type { Action } from './actions.js'
 import type { ParkingReason, QueueName } from './queue.js'
-
-/** Who decides, and why. */
-export interface Signature {
-  by: string
-  note?: string | null
-}
-
-/** A signature on record. */
-export interface Signed {
-  by: string
-  note: string | null
-  at: string
-}
-
-export function storableSignature({ by, note }: Signature): Omit<Signed, 'at'> {
-  return { by: storableText(by), note: note ? storableText(note) : null }
-}
 
 /** The record of one action on one parked key. */
 export interface Decision extends QueueName, Signed {

@@ -1,6 +1,7 @@
 import { readPositions } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
+import { nowMicros } from '../database/store.js'
 import type { Stream } from '../event/stream.js'
 import { parseTime } from '../event/time.js'
 import { offsetsOf, type Position } from '../log/log.js'
@@ -8,7 +9,6 @@ import { outlineOf } from '../logger.js'
 import { within } from '../within.js'
 import { POLL_MS, type Round, type Surroundings } from '../worker/loop.js'
 import { describeQueues, type QueueId } from './listing.js'
-import { nowMicros } from './queues.js'
 import { KEYS_AT_ONCE, recover } from './recovery.js'
 
 /** With `POLL_MS`, this makes 100 asks a second, so that a mass of gaps cannot flood a producer. */

@@ -1,12 +1,14 @@
+import type { Call } from '../call.js'
 import type { Consumer } from '../consumer/consumer.js'
 import { findConsumer, type Registered, streamOf } from '../consumer/registration.js'
 import { ONE_MOMENT } from '../database/database.js'
 import type { Store } from '../database/store.js'
 import type { Progress, WaitOptions } from '../intake/progress.js'
 import { checkChoice } from '../options.js'
+import type { Signature } from '../signature.js'
 import type { Action } from './actions.js'
 import { type BulkResult, recoverMany } from './bulk.js'
-import { type Decision, listDecisions, type Signature } from './decisions.js'
+import { type Decision, listDecisions } from './decisions.js'
 import { describeQueues, findQueues, type ParkedKey } from './listing.js'
 import { PARKING_REASONS, type ParkingReason } from './queue.js'
 import { recover } from './recovery.js'
@@ -27,14 +29,9 @@ export class Parking {
   readonly #store: Store
   readonly #consumers: readonly Registered[]
   readonly #progress: Progress
-  readonly #call: <T>(work: () => Promise<T>) => Promise<T>
+  readonly #call: Call
 
-  constructor(
-    store: Store,
-    consumers: readonly Registered[],
-    progress: Progress,
-    call: <T>(work: () => Promise<T>) => Promise<T>,
-  ) {
+  constructor(store: Store, consumers: readonly Registered[], progress: Progress, call: Call) {
     this.#store = store
     this.#consumers = consumers
     this.#progress = progress

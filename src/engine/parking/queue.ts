@@ -1,6 +1,4 @@
-import { messageOf } from '../errors.js'
-import { storableText } from '../event/text.js'
-import { pauseMs, type RetryPolicy } from './retry-policy.js'
+import { pauseMs, type RetryPolicy } from '../retry-policy.js'
 
 export const PARKING_REASONS = ['gap', 'reset', 'failed', 'throttled'] as const
 
@@ -120,14 +118,4 @@ export function nextQueue(
       }
     }
   }
-}
-
-const LONGEST_ERROR = 1000
-
-/** Whatever was thrown, as text that can be stored. A query builder's own message hides the database's, its cause. */
-export function describeError(error: unknown): string {
-  const { cause } = Object(error) as Error
-  const addsToIt = cause instanceof Error && !messageOf(error).includes(messageOf(cause))
-  const parts = addsToIt ? [error, cause] : [error]
-  return storableText(parts.map((part) => messageOf(part).slice(0, LONGEST_ERROR)).join(': '))
 }

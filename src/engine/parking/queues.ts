@@ -1,5 +1,6 @@
 import { type Registered, streamOf } from '../consumer/registration.js'
-import { onlyRow, type Sql } from '../database/database.js'
+import type { Sql } from '../database/database.js'
+import { nowMicros } from '../database/store.js'
 import { type DueReason, nameOf, nextQueue, type Queue, type QueueChange, type QueueName } from './queue.js'
 
 /** The queues that these keys have. `lock` keeps the alerts and asks from marking them meanwhile. */
@@ -57,10 +58,6 @@ export async function msUntilDue(
     where consumer_id = ${id} and reason = ${reason} and due_micros is not null and stream = any(${streams}::text[])
     order by due_micros limit 1`
   return first?.ms
-}
-
-export async function nowMicros(sql: Sql): Promise<number> {
-  return onlyRow(await sql<{ now: number }>`select evenkeel.now_micros()::float8 as now`).now
 }
 
 /**

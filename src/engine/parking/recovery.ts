@@ -6,8 +6,9 @@ import { setAsideWaiting } from '../consumer/set-aside.js'
 import type { Sql } from '../database/database.js'
 import type { Store } from '../database/store.js'
 import type { Version } from '../ordering/version.js'
-import { type Action, effectOf, REASONS_OF } from './actions.js'
-import { type Decision, recordDecisions, type Signature } from './decisions.js'
+import type { Signature } from '../signature.js'
+import { type Action, consequenceOf, REASONS_OF } from './actions.js'
+import { type Decision, recordDecisions } from './decisions.js'
 import { describeQueues, type ParkedKey, type WaitingEvent } from './listing.js'
 import { nameOf, type QueueName } from './queue.js'
 import { changeQueues, countUnapplied, lockConsumer, readQueues } from './queues.js'
@@ -65,10 +66,10 @@ async function carryOut(
   const heads = resets.map(({ stream, key, head }) => ({ stream, key, version: versionOf(head) as Version }))
   const restarts = await findRestarts(sql, id, heads)
 
-  const effects = chosen.map((parked) => {
+  const consequences = chosen.map((parked) => {
     const { stream, key, reason, head } = parked
     const versioned = streamOf(registered, stream)?.ordering === 'version'
-    const effect = effectOf(action, {
+    const consequence = consequenceOf(action, {
       reason,
       head: head as WaitingEvent,
       headVersion: reason === 'failed' && !versioned ? undefined : versionOf(head),
@@ -76,12 +77,12 @@ async function carryOut(
       anyStart: streamOf(registered, stream)?.firstVersion === 'any',
       restart: restarts.get(nameOf(parked)),
     })
-    return { stream, key, reason, ...effect }
+    return { stream, key, reason, ...consequence }
   })
   await writeCursors(
     sql,
     id,
-    effects.flatMap(({ stream, key, last }) => (last ? [{ stream, key, cursor: { last } }] : [])),
+    consequences.flatMap(({ stream, key, last }) => (last ? [{ stream, key, cursor: { last } }] : [])),
   )
 
   const discarded = action === 'discard' ? await readQueues(sql, id, chosen) : []
@@ -121,7 +122,7 @@ async function carryOut(
       ending: { kind: 'unfinished' },
     })),
   )
-  return recordDecisions(sql, id, action, request, effects)
+  return recordDecisions(sql, id, action, request, consequences)
 }
 
 const DISCARDED = { kind: 'discarded', status: 'refused', reason: 'discarded' } as const

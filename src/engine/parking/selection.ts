@@ -5,8 +5,8 @@ import { keyOf } from '../event/reading.js'
 import type { Stream } from '../event/stream.js'
 import { quote, storableText } from '../event/text.js'
 import { checkChoice, invalidOption } from '../options.js'
+import { checkSignature, type Signature } from '../signature.js'
 import { ACTIONS, type Action, REASONS_OF } from './actions.js'
-import type { Signature } from './decisions.js'
 import type { ParkedKey, QueueId } from './listing.js'
 import { nameOf, type ParkingReason } from './queue.js'
 
@@ -36,11 +36,6 @@ export interface ManyKeys {
 export function checkRequest(action: Action, signature: Signature): void {
   checkChoice('action', action, ACTIONS)
   checkSignature(signature)
-}
-
-export function checkSignature({ by }: Signature): void {
-  if (typeof by !== 'string' || by.trim() === '')
-    throw invalidOption('Say who decides, with by. It is kept in the record.')
 }
 
 /** The queues that keys may have, however an operator spelt them. Each comes once. */

@@ -3,7 +3,7 @@
 import { EvenkeelError } from '../errors.js'
 import { quote } from '../event/text.js'
 import { checkChoice, checkOptions, invalidOption } from '../options.js'
-import type { Signed } from '../parking/decisions.js'
+import type { Signed } from '../signature.js'
 
 export const REPLAY_STATES = [
   'running',

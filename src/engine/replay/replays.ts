@@ -1,3 +1,4 @@
+import type { Call } from '../call.js'
 import type { Consumer } from '../consumer/consumer.js'
 import { findConsumer, type Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
@@ -5,8 +6,8 @@ import type { Store } from '../database/store.js'
 import { EvenkeelError } from '../errors.js'
 import type { Progress, WaitOptions } from '../intake/progress.js'
 import { checkChoice } from '../options.js'
-import type { Signature } from '../parking/decisions.js'
-import { checkSignature } from '../parking/selection.js'
+import type { Signature } from '../signature.js'
+import { checkSignature } from '../signature.js'
 import { beginReplay, findReplay, type Steering, steer } from './control.js'
 import { type Difference, listDifferences } from './differences.js'
 import { readReplays, type Stored, toReplay } from './records.js'
@@ -30,7 +31,7 @@ export interface ReplayParts {
   consumers: readonly Registered[]
   runner: Runner
   progress: Progress
-  call: <T>(work: () => Promise<T>) => Promise<T>
+  call: Call
 }
 
 /** The replays of an engine's consumers. It is `engine.replays`. One that is set running here runs in this process. */

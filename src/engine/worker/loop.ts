@@ -4,7 +4,7 @@ import { isFatal, type Store } from '../database/store.js'
 import { messageOf } from '../errors.js'
 import type { Log } from '../log/log.js'
 import type { Logger } from '../logger.js'
-import { pauseMs } from '../parking/retry-policy.js'
+import { pauseMs } from '../retry-policy.js'
 
 export const POLL_MS = 500
 const AFTER_OUTAGE = { firstPauseMs: 100, longestPauseMs: 2000 }

@@ -1,4 +1,4 @@
-import { checkOptions, type Invalid } from '../options.js'
+import { checkOptions, type Invalid } from './options.js'
 
 /** How often a failing event or effect is tried before it is left for an operator. The defaults here are an event's. */
 export interface RetryPolicy {
