@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { NewAccessKey } from 'evenkeel'
-import { seeded } from '#dist/demo/seeded'
+import { seeded } from '#dist/engine/seeded'
 import { hasJava, INSTALL_JAVA, startKafka } from '../scripts/kafka.js'
 import { createDatabase } from '../scripts/postgres.js'
 import { dropDatabase, onPostgres, percentile, sizes, whole } from './figures.js'

@@ -1,6 +1,6 @@
 // The reads that must stay quick however long the history is, each about a level picked at random.
 
-import { seeded } from '#dist/demo/seeded'
+import { seeded } from '#dist/engine/seeded'
 import { timed } from './figures.js'
 import type { Sender } from './sender.js'
 import { BRANCHES, DAYS, skuAt } from './workloads.js'

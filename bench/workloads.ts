@@ -1,6 +1,6 @@
 // Seeded events, made as they are wanted, so that none lies in the heap of what is being measured.
 
-import { seeded } from '#dist/demo/seeded'
+import { seeded } from '#dist/engine/seeded'
 
 export const BRANCHES = 1200
 const SKUS = 1000

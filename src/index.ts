@@ -3,6 +3,9 @@ export type { Owners } from './engine/access/owners.js'
 export type { Alert, RaisedAlert } from './engine/alerts/alert.js'
 export { type App, type AppDefinition, defineApp } from './engine/app.js'
 export type { Audit, ConsumerAudit } from './engine/audit.js'
+export { type BackupOptions, backUp } from './engine/backup/back-up.js'
+export type { BackupSummary } from './engine/backup/format.js'
+export { restore } from './engine/backup/restore.js'
 export {
   type Consumer,
   type ConsumerDefinition,
@@ -20,6 +23,7 @@ export type { SetAsideKind, SetAsideRecord } from './engine/consumer/set-aside.j
 export type { Start } from './engine/consumer/start.js'
 export type { Sql } from './engine/database/database.js'
 export { type Migration, readMigrations } from './engine/database/migration-files.js'
+export type { StoreOptions } from './engine/database/open.js'
 export type { EffectCounts } from './engine/effects/counts.js'
 export type { Declare, DeclareOptions, FurtherEvent } from './engine/effects/declarations.js'
 export {

@@ -88,6 +88,9 @@ export class Client {
         throw new CommandError(
           `Events are stored and waiting, but ${stuck.consumer} is held up. ${stuck.message}`,
         )
+      const held = body.alerts.find(({ kind }) => kind === 'effects-held')
+      if (held && body.log === 'kafka' && body.lag > 0 && body.consumers.every(({ lag }) => lag === 0))
+        throw new CommandError(`Events are waiting to be published. ${held.message}`)
       const idle = body.consumers.filter(({ workers }) => workers === 0)
       if (idle.some(({ lag }) => lag > 0) || (body.lag > 0 && idle.length === body.consumers.length)) {
         throw new CommandError(

@@ -6,7 +6,7 @@ import { isLoopback, parseHttpUrl } from '../engine/urls.js'
 import { isToken } from '../server/auth.js'
 import { loadApp } from './app-file.js'
 import { Client } from './client.js'
-import { newToken, readAnnouncement, readToken } from './data-files.js'
+import { type Announcement, newToken, readAnnouncement, readToken } from './data-files.js'
 import { CommandError } from './failure.js'
 import type { Place } from './options.js'
 import { openStore, stderrLogger } from './store.js'
@@ -20,7 +20,7 @@ export async function withClient<T>(
   use: (client: Client, engine?: Engine) => Promise<T>,
   opening: Pick<EngineOptions, 'replayOnly' | 'share'> = {},
 ): Promise<T> {
-  if (place.url) return use(remoteClient(place.url, place))
+  if (place.url) return use(clientOf(remoteServer(place.url, place)))
 
   const { app, ...served } = await loadApp(place)
   const logger = stderrLogger('warn')
@@ -29,9 +29,7 @@ export async function withClient<T>(
     // A look at the status must not migrate a store from under the servers that run on it.
     engine = await openStore(app, place, { upgrade: false, share: false, ...opening, logger })
   } catch (error) {
-    const running = hasCode(error, 'directory-in-use') && readAnnouncement(place.data)
-    if (!running) throw error
-    return use(new Client(overNetwork(running.url), running.token))
+    return use(clientOf(holderOf(place, error)))
   }
 
   if (engine.otherConsumers.length > 0) {
@@ -52,7 +50,18 @@ export async function withClient<T>(
   }
 }
 
-function remoteClient(url: string, { token, data }: Place): Client {
+function clientOf({ url, token }: Announcement): Client {
+  return new Client(overNetwork(url), token)
+}
+
+/** The server whose hold on the data directory caused this error. Any other error is thrown again. */
+export function holderOf({ data }: Place, error: unknown): Announcement {
+  const running = hasCode(error, 'directory-in-use') && readAnnouncement(data)
+  if (!running) throw error
+  return running
+}
+
+export function remoteServer(url: string, { token, data }: Place): Announcement {
   const parsed = parseHttpUrl(url)
   if (!parsed) {
     throw new CommandError('--url must look like http://127.0.0.1:8080, with no user name or password.')
@@ -61,5 +70,5 @@ function remoteClient(url: string, { token, data }: Place): Client {
   const chosen = token ?? (isLoopback(parsed) ? readToken(data) : undefined)
   if (!isToken(chosen))
     throw new CommandError(`Set EVENKEEL_TOKEN to the admin token of ${url}, or to one of its keys.`)
-  return new Client(overNetwork(url), chosen)
+  return { url, token: chosen }
 }

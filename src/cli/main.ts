@@ -2,6 +2,7 @@
 import { Command } from 'commander'
 import { version } from 'evenkeel'
 import { auditCommand } from './commands/audit.js'
+import { backupCommand } from './commands/backup.js'
 import { consoleCommand } from './commands/console.js'
 import { demoCommand } from './commands/demo.js'
 import { effectsCommand } from './commands/effects.js'
@@ -13,6 +14,7 @@ import { migrateCommand } from './commands/migrate.js'
 import { movementsCommand } from './commands/movements.js'
 import { parkedCommand } from './commands/parked.js'
 import { replayCommand } from './commands/replay.js'
+import { restoreCommand } from './commands/restore.js'
 import { sendCommand } from './commands/send.js'
 import { serveCommand } from './commands/serve.js'
 import { statusCommand } from './commands/status.js'
@@ -43,6 +45,8 @@ for (const command of [
   auditCommand,
   lossesCommand,
   migrateCommand,
+  backupCommand,
+  restoreCommand,
   demoCommand,
 ]) {
   program.addCommand(command)

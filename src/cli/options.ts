@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { Command, InvalidArgumentError, Option } from 'commander'
-import { type KafkaOptions, quote } from 'evenkeel'
+import { type KafkaOptions, quote, type StoreOptions } from 'evenkeel'
 import { CommandError } from './failure.js'
 import { kafkaOf, withKafkaOptions } from './kafka-options.js'
 
@@ -112,6 +112,10 @@ export function placeOf(command: Command): Place {
     app: options.app,
     silentAfterHours: command.getOptionValue('silentAfter'),
   }
+}
+
+export function storeOf({ data, database }: Place): StoreOptions {
+  return database ? { database } : { data }
 }
 
 /** For a command that only reads: a mistyped directory must not look like a store with nothing in it. */

@@ -1,7 +1,7 @@
 // A made-up day in a chain: what each sender sends, and when it gets through.
 
+import { seeded } from '../engine/seeded.js'
 import { productOf } from './products.js'
-import { seeded } from './seeded.js'
 
 export const HOT_SKU = 'HOT-CONSOLE'
 export const HOT_UNITS = 100

@@ -1,8 +1,10 @@
+import type { Writable } from 'node:stream'
 import { AccessKeys } from './access/access-keys.js'
 import { Owners } from './access/owners.js'
 import { watchConditions } from './alerts/conditions.js'
 import type { App } from './app.js'
 import { type Audit, audit } from './audit.js'
+import { type BackupOptions, writeBackup } from './backup/back-up.js'
 import type { Call } from './call.js'
 import type { Consumer } from './consumer/consumer.js'
 import { type FollowedBatch, findMark, follow, type Mark } from './consumer/following.js'
@@ -232,6 +234,11 @@ export class Engine {
   /** Accounts for every record that the consumers have read, and runs their own checks. It reads all that is stored. */
   audit(): Promise<Audit> {
     return this.#call(() => audit(this.#store, this.#parts.consumers))
+  }
+
+  /** Writes all that the store holds at one moment, and ends `output`. An embedded store does nothing else meanwhile. */
+  backUp(output: Writable, options: BackupOptions = {}): Promise<void> {
+    return this.#call(() => writeBackup(this.#parts.database, output, options))
   }
 
   /** Resolves if the store and the log can be used now, and rejects with the reason if not. */

@@ -32,6 +32,8 @@ export type ErrorCode =
   | 'unknown-replay'
   | 'unknown-key'
   | 'replay-failed'
+  | 'backup-refused'
+  | 'invalid-backup'
   | 'no-intake'
   | 'engine-stopped'
 

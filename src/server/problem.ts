@@ -29,6 +29,7 @@ const STATUS_OF: Partial<Record<ErrorCode, number>> = {
   'wrong-action': 409,
   'replay-failed': 409,
   'migration-failed': 409,
+  'backup-refused': 409,
   'limit-exceeded': 413,
   'unsupported-media-type': 415,
   overloaded: 429,

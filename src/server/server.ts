@@ -15,6 +15,7 @@ import { offerInnerCalls } from './inner-calls.js'
 import { describeApi } from './openapi.js'
 import { shedOverload } from './overload.js'
 import { Problem, sendProblem } from './problem.js'
+import { backupRoute } from './routes/backup.js'
 import { effectRoutes } from './routes/effects.js'
 import { eventRoutes } from './routes/events.js'
 import { findRoutes } from './routes/find.js'
@@ -105,6 +106,7 @@ export async function createServer(
       trendRoute(api, engine)
       setAsideRoutes(api, engine)
       findRoutes(api, engine)
+      backupRoute(api, engine)
       consoleRoutes(api, engine, sessions, pages)
       await routes?.(api, engine)
     },

@@ -75,7 +75,10 @@ describePostgres('A migration by another process', () => {
   test("to the engine's own tables stops intake and later starts", async () => {
     const store = await postgresStore()
     const engine = await start(notesApp(), store)
-    await query(store.database, `insert into evenkeel.migrations values ('evenkeel', 2, 'later', '', false)`)
+    await query(
+      store.database,
+      `insert into evenkeel.migrations values ('evenkeel', 2, 'later', '', false, now(), '', '{}')`,
+    )
     await expect(engine.publish([note(1)])).rejects.toMatchObject({ code: 'store-too-new' })
     await refusal(notesApp(), store).toThrow(/newer release has migrated the tables of the engine/)
   })

@@ -7,7 +7,7 @@ import { count, counted } from '../format'
 import { hrefOf, usePlace } from '../navigation'
 import { type Action, ActionButton } from '../parts/actions'
 import { choicesOf, SearchBox, Select, Tabs } from '../parts/filters'
-import { Card, Empty, Facts, Page } from '../parts/layout'
+import { Card, Empty, Facts, Notice, Page } from '../parts/layout'
 import { Payload } from '../parts/payload'
 import { List, Table } from '../parts/table'
 import { Badge, Code, Nothing, Prose, Time } from '../parts/text'
@@ -21,12 +21,39 @@ const STATES = [
   ['cancelled', 'Cancelled'],
 ] as const
 
+const RELEASE: Action = {
+  verb: 'Release',
+  title: 'Release all effects',
+  body: (
+    <p>
+      Every waiting effect goes out. After a restore some have gone out before: a webhook's receiver can tell
+      by the idempotency key, but mail arrives twice. Give up on those first.
+    </p>
+  ),
+  signed: true,
+  async run({ by, note }) {
+    await post('effects/release', { by, note })
+    return 'Effects are released.'
+  },
+}
+
 export function EffectsPage(): ReactNode {
   const { name, state, key } = usePlace().filters
   const effects = usePage<QueuedEffect>('effects', { name, state, key })
-  const counts = useStatus().data?.effects ?? []
+  const { effects: counts = [], alerts = [] } = useStatus().data ?? {}
+  const hold = alerts.find(({ kind }) => kind === 'effects-held')
   return (
     <Page title="Effects" about="Webhooks, email and further events, on their way out of the outbox.">
+      {hold && (
+        <Notice tone="warn">
+          <p>
+            <Prose>{hold.message}</Prose>
+          </p>
+          <div className="row">
+            <ActionButton action={RELEASE} />
+          </div>
+        </Notice>
+      )}
       {counts.length > 0 && <Totals counts={counts} />}
       <div className="toolbar">
         <Tabs name="state" label="State" choices={STATES} />

@@ -88,6 +88,28 @@ function parseNumber(text: string): number {
   throw new InvalidArgumentError('Expected the number of an effect, from "evenkeel effects".')
 }
 
+const HOLDING = {
+  hold: {
+    does: 'let no effect leave the store',
+    now: 'Effects are held.',
+    already: 'Effects were held already.',
+  },
+  release: {
+    does: 'let held effects go, as after a restore',
+    now: 'Effects are released.',
+    already: 'Effects were not held.',
+  },
+}
+
+const holding = Object.entries(HOLDING).map(([action, { does, now, already }]) =>
+  withSignature(appCommand(action, does)).action(async (options: Options, command: Command) => {
+    const { body } = await withOutbox(command, (client) =>
+      client.call<{ changed: boolean }>(`effects/${action}`, { json: signatureOf(options) }),
+    )
+    await (options.json ? printJson(body) : print(`${body.changed ? now : already}\n`))
+  }),
+)
+
 const switchOff = appCommand('switch-off', 'stop queueing an effect that no process delivers any more')
   .argument('<name>')
   .action(async (name: string, { json }: Options, command: Command) => {
@@ -100,6 +122,6 @@ const switchOff = appCommand('switch-off', 'stop queueing an effect that no proc
   })
 
 export const effectsCommand = new EvenkeelCommand('effects')
-  .description('list the effects that wait or have failed, and retry or cancel them')
+  .description('list the effects that wait or have failed, and retry, cancel, hold or release them')
   .addCommand(asDefault(list), { isDefault: true })
-for (const command of [...actions, switchOff]) effectsCommand.addCommand(command)
+for (const command of [...actions, ...holding, switchOff]) effectsCommand.addCommand(command)

@@ -1,4 +1,5 @@
 import type { Sql } from '../database/database.js'
+import { holdAlert, readHold } from '../effects/hold.js'
 import { quote } from '../event/text.js'
 import type { Alert, RaisedAlert } from './alert.js'
 
@@ -28,20 +29,23 @@ function lateEffectsAlert({ name, businessKey, error, count }: LateEffect): Aler
 
 /** Those of the whole store, so that the effects of a consumer that no app runs any more are not forgotten. */
 export async function effectAlerts(sql: Sql): Promise<RaisedAlert[]> {
+  const hold = await readHold(sql)
   const rows = await sql<EffectTrouble & { consumer: string; failed: boolean }>`
     select coalesce(c.name, '') as consumer, e.name, business_key as "businessKey", error, count, failed
     from (
       select state = 'failed' as failed, count(*)::int, min(number) filter (where state <> 'behind') as number
       from evenkeel.effects
-      where state = 'failed' or state <> 'cancelled' and since_micros < evenkeel.now_micros() - ${LATE_AFTER_MINUTES * 60e6}
+      where state = 'failed'
+         or ${!hold} and state <> 'cancelled' and since_micros < evenkeel.now_micros() - ${LATE_AFTER_MINUTES * 60e6}
       group by consumer_id, name, failed
     ) sums
     join evenkeel.effects e using (number) left join evenkeel.consumers c on c.id = consumer_id
     order by failed desc, e.name`
-  return rows.map((row) => ({
+  const alerts = rows.map((row) => ({
     consumer: row.consumer,
     ...(row.failed ? failedEffectsAlert(row, 'so far') : lateEffectsAlert(row)),
   }))
+  return hold ? [holdAlert(hold), ...alerts] : alerts
 }
 
 /**
@@ -49,6 +53,7 @@ export async function effectAlerts(sql: Sql): Promise<RaisedAlert[]> {
  * An effect of `onAlert` has no key, and is left out: announcing it could queue another like it, without end.
  */
 export async function lateEffectAlerts(sql: Sql): Promise<(Alert & { ownerId: number })[]> {
+  if (await readHold(sql)) return []
   // Statistics from when the outbox was empty would choose a scan that cannot stop at the first row.
   await sql`set local enable_bitmapscan = off`
   // Hops through the index from each owner and name's oldest effect to the next one's.

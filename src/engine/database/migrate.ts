@@ -73,9 +73,21 @@ export async function runMigrations(
       throw new EvenkeelError('migration-failed', message, { cause })
     }
     await sql`
-      insert into evenkeel.migrations (schema, number, name, checksum, compatible)
-      values (${schema}, ${number}, ${name}, ${checksumOf(migration)}, ${olderCode === 'compatible'})`
+      insert into evenkeel.migrations (schema, number, name, checksum, compatible, sql, columns)
+      values (
+        ${schema}, ${number}, ${name}, ${checksumOf(migration)}, ${olderCode === 'compatible'},
+        ${migration.sql}, ${await listColumns(sql, schema)}
+      )`
   }
+}
+
+/** Those of a schema's tables, each as `table.column`. */
+export async function listColumns(sql: Sql, schema: string): Promise<string[]> {
+  const rows = await sql<{ name: string }>`
+    select format('%I.%I', relname, attname) as name
+    from pg_class c join pg_attribute on attrelid = c.oid and attnum > 0 and not attisdropped
+    where relnamespace = to_regnamespace(quote_ident(${schema})) and relkind = 'r' order by relname, attnum`
+  return rows.map(({ name }) => name)
 }
 
 /** A database has each extension once, so one in a generation would be missing from the next, and go with its own. */

@@ -1,5 +1,5 @@
 import type pg from 'pg'
-import type { Logger } from '../logger.js'
+import { defaultLogger, type Logger } from '../logger.js'
 import { invalidOption } from '../options.js'
 import type { Database } from './database.js'
 import { borrowPool, openPostgresql } from './postgresql.js'
@@ -35,4 +35,17 @@ export async function openDatabase(
     if (data) return (await import('./embedded/embedded.js')).openEmbedded(data, logger)
   }
   throw invalidOption('Give one of database, a PostgreSQL URL; pool, a pg pool; or data, a directory.')
+}
+
+/** Opens the database for one piece of work, whatever state its store is in. */
+export async function withDatabase<T>(
+  store: StoreOptions,
+  work: (database: Database) => Promise<T>,
+): Promise<T> {
+  const database = await openDatabase(store, defaultLogger())
+  try {
+    return await work(database)
+  } finally {
+    await database.close()
+  }
 }

@@ -8,8 +8,17 @@ import { within } from '../within.js'
 import { keepGoing, type Surroundings } from '../worker/loop.js'
 import type { Worker } from '../worker/worker.js'
 import { pauseAfter } from './backoff.js'
-import { type Claimed, claimDue, type Failure, lockOutbox, recordTries, type Tried } from './claims.js'
+import {
+  type Claimed,
+  claimDue,
+  type Failure,
+  lockOutbox,
+  type Room,
+  recordTries,
+  type Tried,
+} from './claims.js'
 import type { Effect } from './effect.js'
+import { readHold } from './hold.js'
 import { ownerIds } from './outbox.js'
 import { isPublication, publicationName, publisher, withVersion } from './publications.js'
 
@@ -27,7 +36,7 @@ const LOG_EVERY_MS = 30_000
  * that have ended and claims more. The tries run outside it, and each name has its own room for them.
  */
 export function startDispatcher(
-  { store, logger }: Surroundings,
+  { store, log, logger }: Surroundings,
   app: App,
   consumers: readonly { id: number }[],
   append: (record: NewRecord) => Promise<unknown>,
@@ -42,7 +51,10 @@ export function startDispatcher(
   const underWay = new Map<Claimed, Promise<void>>()
   const ended: Tried[] = []
   const quietUntilMs = new Map<string, number>()
+  /** An event that is published to the log in PostgreSQL stays in the store, so a hold is not for it. */
+  const staysInStore = ({ name }: Room) => log.kind === 'postgresql' && isPublication(name)
   let ahead = 0
+  let held = false
 
   async function round(): Promise<number> {
     const tries = [...ended]
@@ -56,7 +68,10 @@ export function startDispatcher(
       async (sql) => {
         await lockOutbox(sql)
         await recordTries(sql, tries)
-        return claimDue(sql, consumerIds, rooms, ahead)
+        const hold = await readHold(sql)
+        if (hold && !held) logger.warn({ ...hold }, 'Effects are held until "evenkeel effects release"')
+        held = hold !== undefined
+        return claimDue(sql, consumerIds, held ? rooms.filter(staysInStore) : rooms, ahead)
       },
       { timeoutMs: ROUND_TIMEOUT_MS },
     )

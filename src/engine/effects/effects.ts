@@ -5,6 +5,7 @@ import { quote, storableText } from '../event/text.js'
 import { checkChoice, checkOptions, invalidOption } from '../options.js'
 import { checkSignature, type Signature, storableSignature } from '../signature.js'
 import { type Lane, lockOutbox, releaseLanes } from './claims.js'
+import { holdEffects, releaseEffects } from './hold.js'
 import { EFFECT_STATES, type EffectFilter, listEffects, type QueuedEffect } from './listing.js'
 import { publicationName } from './publications.js'
 
@@ -67,6 +68,16 @@ export class Effects {
     })
   }
 
+  /** Lets no effect leave the store until they are released, as a restore does. False if they were held already. */
+  hold(signature: Signature): Promise<boolean> {
+    return this.#sign(signature, holdEffects)
+  }
+
+  /** Lets them go again. False if they were not held. */
+  release(signature: Signature): Promise<boolean> {
+    return this.#sign(signature, releaseEffects)
+  }
+
   /** Stops the processes that cannot deliver an effect from queueing it, until one starts that can. */
   switchOff(name: string): Promise<void> {
     return this.#call(async () => {
@@ -75,6 +86,13 @@ export class Effects {
           sql`update evenkeel.effect_names set wanted = false where name = ${storableText(name)} returning 1`,
       )
       if (known.length === 0) throw invalidOption(`No process has delivered an effect named ${quote(name)}.`)
+    })
+  }
+
+  #sign(signature: Signature, act: typeof holdEffects): Promise<boolean> {
+    return this.#call(() => {
+      checkSignature(signature)
+      return this.#store.transaction((sql) => act(sql, signature))
     })
   }
 

@@ -12,7 +12,7 @@ import { shareCalls } from '../shared-calls.js'
 import { type Accepted, acceptEvents, type ValidEvent } from './accept.js'
 import { type Entry, findEntries } from './entries.js'
 import { type Progress, passing, type WaitOptions } from './progress.js'
-import { type Answer, type EventResult, outcomeOf } from './result.js'
+import { answersOf, type EventResult, outcomeOf } from './result.js'
 
 const MOST_PENDING_BYTES = 8 * limits.requestBytes
 
@@ -68,7 +68,7 @@ export class Intake {
     const positions = await this.append(accepted)
     const entries = options.waitMs ? await this.#awaitEntries(accepted, positions, options) : []
     return accepted.map(({ source, id, stream, fingerprint }, index) => {
-      const answers = this.#answers(stream, entries[index] ?? [], fingerprint)
+      const answers = answersOf(this.#consumers, stream, entries[index] ?? [], fingerprint)
       return answers ? { source, id, ...outcomeOf(answers) } : { source, id, status: 'queued' }
     })
   }
@@ -80,7 +80,7 @@ export class Intake {
     const [entries = []] = await this.#entriesOf([identity])
     // An inbox does not say which stream an event came by, so every stream that lacks an answer is searched.
     const read = new Set(this.#consumers.flatMap(({ streams }) => streams))
-    const open = [...read].filter((stream) => !this.#answers(stream, entries))
+    const open = [...read].filter((stream) => !answersOf(this.#consumers, stream, entries))
     const unread = await this.#log.holds(identity, open, unreadFrom).catch((error: unknown) => {
       // What the inbox knows is still worth telling while the log cannot be searched.
       if (entries.length === 0) throw error
@@ -136,22 +136,5 @@ export class Intake {
     } finally {
       this.#pendingBytes -= bytes
     }
-  }
-
-  /**
-   * The answers of the consumers that read the stream, once every one of them has one. With
-   * `fingerprint` they are about that content, which may not be the content that claimed the identity.
-   */
-  #answers(stream: string, entries: readonly Entry[], fingerprint?: string): Answer[] | undefined {
-    const answers = this.#consumers
-      .filter(({ streams }) => streams.includes(stream))
-      .map(({ id, consumer }): Answer | undefined => {
-        const entry = entries.find(({ consumerId }) => consumerId === id)
-        const differs = fingerprint && entry?.fingerprint && entry.fingerprint !== fingerprint
-        return differs && consumer.mode !== 'observe'
-          ? { status: 'conflict', reason: 'identity-reused' }
-          : entry
-      })
-    return answers.length > 0 && answers.every((answer) => answer !== undefined) ? answers : undefined
   }
 }

@@ -78,6 +78,23 @@ export function effectRoutes(api: Api, { effects }: Engine): void {
     async ({ body }) => ({ cancelled: await effects.cancel({ by: 'admin', ...body }) }),
   )
 
+  for (const [action, summary] of [
+    ['hold', 'Let no effect leave the store, as after a restore'],
+    ['release', 'Let held effects go'],
+  ] as const) {
+    api.post(
+      `/effects/${action}`,
+      {
+        schema: {
+          summary,
+          body: z.strictObject({ by: signed.by, note: signed.note }).nullish(),
+          response: { 200: z.object({ changed: z.boolean().describe('False if it was so already.') }) },
+        },
+      },
+      async ({ body }) => ({ changed: await effects[action]({ by: 'admin', ...body }) }),
+    )
+  }
+
   const named = z.strictObject({ name: z.string() })
   api.post(
     '/effects/switch-off',

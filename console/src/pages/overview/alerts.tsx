@@ -8,7 +8,7 @@ import { Prose } from '../../parts/text'
 
 const SHOWN_AT_FIRST = 5
 /** These stop something, and the others only ask for a look. */
-const GRAVE = ['lost-records', 'stalled', 'failed', 'reset', 'gap', 'effect-failed']
+const GRAVE = ['lost-records', 'stalled', 'failed', 'reset', 'gap', 'effect-failed', 'effects-held']
 
 export function Alerts({ alerts }: { alerts: RaisedAlert[] }): ReactNode {
   const place = usePlace()
@@ -83,6 +83,7 @@ function engineHref({ kind, consumer, subject }: RaisedAlert): string | undefine
     case 'effect-failed':
       return hrefOf('effects', { name: subject, state: 'failed' })
     case 'effect-late':
+    case 'effects-held':
       return hrefOf('effects', { name: subject })
   }
 }

@@ -4,7 +4,7 @@ import { EvenkeelError, hasCode, messageOf } from '../../errors.js'
 import { syncPath } from '../../sync-path.js'
 
 /** PGlite cannot open what another minor version wrote, so the folder's name says which one did. */
-const DATABASE_FOLDER = 'pglite-0.6'
+export const DATABASE_FOLDER = 'pglite-0.6'
 
 export interface DataDirectory {
   databasePath: string

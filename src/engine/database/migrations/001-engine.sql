@@ -9,6 +9,8 @@ create table evenkeel.migrations (
   checksum    text not null,
   compatible  boolean not null,  -- whether code that lacks this migration may still run
   applied_at  timestamptz not null default now(),
+  sql         text not null,     -- a backup carries it, so that a restore needs no app
+  columns     text[] not null,   -- of the schema's tables once it had run, which is all that a restore can fill
   primary key (schema, number)
 );
 
@@ -325,6 +327,17 @@ create table evenkeel.effect_names (
   wanted     boolean not null default true,
   name       text collate "C" primary key
 ) with (fillfactor = 20);
+
+-- While a row is not released, no effect leaves the store.
+create table evenkeel.effect_holds (
+  held_micros      bigint not null default evenkeel.now_micros(),
+  released_micros  bigint,
+  held_by          text not null,
+  note             text,
+  released_by      text,
+  release_note     text
+);
+create unique index one_hold on evenkeel.effect_holds ((true)) where released_micros is null;
 
 -- The last version that was given to an event of each key.
 create table evenkeel.given_versions (
