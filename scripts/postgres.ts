@@ -17,6 +17,7 @@ export interface Postgres {
   /** `SIGINT` is a fast shutdown, and `SIGQUIT` is a crash. */
   stop(signal?: 'SIGINT' | 'SIGQUIT'): Promise<void>
   start(): Promise<void>
+  running(): boolean
   remove(): Promise<void>
 }
 
@@ -36,10 +37,14 @@ export function findPostgres(): string | undefined {
   )
 }
 
-export async function startPostgres(settings: Record<string, string> = {}): Promise<Postgres> {
+/** Its files go in a new folder under `parent`. */
+export async function startPostgres(
+  settings: Record<string, string> = {},
+  parent?: string,
+): Promise<Postgres> {
   const programs = findPostgres()
   if (!programs) throw new Error(`PostgreSQL was not found: ${INSTALL_POSTGRES}.`)
-  const server = new Throwaway('PostgreSQL', 'SIGQUIT')
+  const server = new Throwaway('PostgreSQL', 'SIGQUIT', parent)
   const { home } = server
   const user = unprivilegedUser()
   if (user) chownSync(home, user.uid, user.gid)
@@ -82,6 +87,7 @@ export async function startPostgres(settings: Record<string, string> = {}): Prom
         withinMs: 60_000,
       }),
     stop: (signal = 'SIGINT') => server.stop(signal),
+    running: () => server.running,
     remove: () => server.remove(),
   }
   await postgres.start()

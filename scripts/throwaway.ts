@@ -21,8 +21,8 @@ export class Throwaway {
   readonly #crashSignal: NodeJS.Signals
   #server: ChildProcess | undefined
 
-  constructor(name: string, crashSignal: NodeJS.Signals) {
-    this.home = mkdtempSync(join(tmpdir(), `evenkeel-${name.toLowerCase()}-`))
+  constructor(name: string, crashSignal: NodeJS.Signals, parent = tmpdir()) {
+    this.home = mkdtempSync(join(parent, `evenkeel-${name.toLowerCase()}-`))
     this.#name = name
     this.#crashSignal = crashSignal
     process.once('exit', this.#removeNow)
@@ -32,7 +32,7 @@ export class Throwaway {
     const log = join(this.home, 'log')
     const output = openSync(log, 'w')
     this.#server = spawn(program, args, { ...options, stdio: ['ignore', output, output] })
-    for (const deadline = Date.now() + withinMs; this.#running && Date.now() < deadline; await sleep(50)) {
+    for (const deadline = Date.now() + withinMs; this.running && Date.now() < deadline; await sleep(50)) {
       if (await isReady(readFileSync(log, 'utf8'))) return
     }
     throw new Error(`${this.#name} did not start:\n${readFileSync(log, 'utf8').slice(-4000)}`)
@@ -43,7 +43,7 @@ export class Throwaway {
   }
 
   async stop(signal: NodeJS.Signals): Promise<void> {
-    if (this.#server && this.#running && this.#server.kill(signal)) await once(this.#server, 'exit')
+    if (this.#server && this.running && this.#server.kill(signal)) await once(this.#server, 'exit')
   }
 
   async remove(): Promise<void> {
@@ -52,7 +52,7 @@ export class Throwaway {
     this.#removeNow()
   }
 
-  get #running(): boolean {
+  get running(): boolean {
     return this.#server?.exitCode === null && this.#server.signalCode === null
   }
 
