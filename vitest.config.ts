@@ -1,12 +1,16 @@
 import { defineConfig } from 'vitest/config'
 
+import { QUICK_START } from './test/support/quick-start.js'
+
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     // Tests run on the built package, loaded by Node itself as it is for users.
     server: { deps: { external: [/\/dist\//] } },
-    maxWorkers: 2,
+    // Many tests wait for a timer or for another process, so two cores keep four files going.
+    maxWorkers: 4,
+    execArgv: QUICK_START,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 25 } },

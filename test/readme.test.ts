@@ -1,8 +1,9 @@
 import { execFile, spawnSync } from 'node:child_process'
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, test } from 'vitest'
+import { blocks } from '../scripts/doc-blocks.js'
 import { query } from '../scripts/postgres.js'
 import { createTopic, lacksKcat, produce } from './support/kafka.js'
 import { node, ROOT, serve } from './support/processes.js'
@@ -15,11 +16,6 @@ import {
   postgresStore,
   scratchDirectory,
 } from './support/stores.js'
-
-const blocks = (language, page = 'README.md') =>
-  [...readFileSync(ROOT + page, 'utf8').matchAll(/^```(\w+)\n(.*?)^```/gms)]
-    .filter((block) => block[1] === language)
-    .map((block) => block[2])
 
 async function shell(script, { cwd, env }) {
   const local = script.replaceAll('npx evenkeel', `"${process.execPath}" "${ROOT}dist/cli/main.js"`)

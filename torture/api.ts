@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { History } from './history.js'
 import type { Member } from './member.js'
 import type { Rig } from './rig.js'
 
@@ -20,10 +21,12 @@ export interface Call {
 /** The service as a client behind a load balancer sees it. */
 export class Api {
   readonly #rig: Rig
+  readonly #history: History
   readonly #deadline: AbortSignal
   #turn = 0
 
-  constructor(rig: Rig, deadline: AbortSignal) {
+  constructor(rig: Rig, history: History, deadline: AbortSignal) {
+    this.#history = history
     this.#rig = rig
     this.#deadline = deadline
   }
@@ -48,6 +51,8 @@ export class Api {
         signal: AbortSignal.timeout(withinMs),
       })
       const answer = { status: response.status, body: (await response.json()) as Body }
+      // An outage is a 503. A 500 is a fault in the service.
+      if (answer.status === 500) this.#history.note({ is: 'trouble', said: `${path} answered 500` })
       return answer.status >= 500 || answer.status === 429 ? undefined : answer
     } catch {
       return undefined

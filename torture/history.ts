@@ -36,13 +36,14 @@ export type Entry =
       differences: number | null
       error: string | null
     }
+  /** What the service itself reports as wrong, or as left undone. */
+  | { is: 'trouble'; said: string }
   // The rest is what the API showed once all had settled.
   | { is: 'movement'; id: string; sku: string; branch: string; delta: number }
   | { is: 'level'; sku: string; branch: string; onHand: number; reserved: number }
   | { is: 'order'; id: string; status: string; stock: string; versions: number[] }
   | { is: 'calls'; key: string; turns: number[]; numbers: number[] }
-  /** What the service itself reports as wrong, or as left undone. */
-  | { is: 'end'; troubles: string[] }
+  | { is: 'end' }
 
 export class History {
   readonly #file: WriteStream

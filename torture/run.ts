@@ -36,7 +36,7 @@ export async function run({ mode, seed, durationMs, folder, canMount, plant }: R
   const receiver = await startReceiver(history, diceOf('receiver'))
   const rig = await startRig({ mode, product, folder, webhook: receiver.url, canMount, history })
   const [stopping, deadline] = [new AbortController(), new AbortController()]
-  const api = new Api(rig, deadline.signal)
+  const api = new Api(rig, history, deadline.signal)
   const startedMs = Date.now()
 
   /** Goes through all of its faults in a new order each round, and through the first round whatever the time. */

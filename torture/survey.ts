@@ -9,7 +9,7 @@ const PATIENT = { withinMs: 120_000 }
 const ORDERS_AT_ONCE = 8
 
 export async function survey(api: Api, history: History, settleWithinMs: number): Promise<void> {
-  const troubles = await settle(api, Date.now() + settleWithinMs)
+  await settle(api, history, Date.now() + settleWithinMs)
 
   for await (const { id, sku, branch, delta } of api.all<Record<'id' | 'sku' | 'branch' | 'delta', string>>(
     'movements',
@@ -29,20 +29,18 @@ export async function survey(api: Api, history: History, settleWithinMs: number)
     history.note({ is: 'calls', ...calls })
 
   for (const { name, mismatches } of (await api.call<Audit>('audit', PATIENT)).consumers)
-    troubles.push(...mismatches.map(({ message }) => `The audit of ${name}: ${message}`))
-  history.note({ is: 'end', troubles })
+    for (const { message } of mismatches)
+      history.note({ is: 'trouble', said: `The audit of ${name}: ${message}` })
+  history.note({ is: 'end' })
 }
 
-/** Returns what is still undone at the deadline. */
-async function settle(api: Api, deadline: number): Promise<string[]> {
+async function settle(api: Api, history: History, deadline: number): Promise<void> {
   for (; ; await sleep(500)) {
     const { lag, parked, effects } = await api.call<Status>('status')
     const undelivered = effects.reduce((sum, { waiting, failed }) => sum + waiting + failed, 0)
-    if (lag + parked + undelivered === 0) return []
-    if (Date.now() > deadline)
-      return [
-        `It did not settle: a lag of ${lag}, ${parked} keys parked and ${undelivered} effects undelivered.`,
-      ]
+    if (lag + parked + undelivered === 0) return
+    const said = `It did not settle: a lag of ${lag}, ${parked} keys parked and ${undelivered} effects undelivered.`
+    if (Date.now() > deadline) return history.note({ is: 'trouble', said })
   }
 }
 

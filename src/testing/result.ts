@@ -80,7 +80,7 @@ export function assertSame(what: string, actual: readonly unknown[], expected: r
     ...listed('found   ', reordered ? actual : extra),
   ]
   const message = `${what} ${reordered ? 'are in another order' : 'differ'}:${lines.join('')}`
-  throw new AssertionError({ message, actual, expected, operator: 'deepStrictEqual' })
+  throw new AssertionError({ message, actual, expected })
 }
 
 export function fail(message: string): never {

@@ -81,8 +81,8 @@ export function eventsOf(schedule: Schedule): number[] {
   return [...new Set(schedule.flatMap(({ events }) => events))].sort((a, b) => a - b)
 }
 
-/** Schedules that are each one step nearer to a calm and empty one, the longest steps first. */
-export function* simpler(schedule: Schedule): Generator<Schedule> {
+/** Ways to make schedules that are each one step nearer to a calm and empty one, the longest steps first. */
+export function* simpler(schedule: Schedule): Generator<() => Schedule> {
   const keeping = (keeps: (event: number, batch: number, place: number) => boolean): Schedule =>
     schedule
       .map((batch, index) => ({
@@ -95,7 +95,7 @@ export function* simpler(schedule: Schedule): Generator<Schedule> {
   for (let size = all.length >> 1; size > 0; size >>= 1) {
     for (let from = 0; from < all.length; from += size) {
       const dropped = new Set(all.slice(from, from + size))
-      yield keeping((event) => !dropped.has(event))
+      yield () => keeping((event) => !dropped.has(event))
     }
   }
 
@@ -103,18 +103,19 @@ export function* simpler(schedule: Schedule): Generator<Schedule> {
   for (const [index, batch] of schedule.entries()) {
     const { events, crashes, delays } = batch
     for (const [place, event] of events.entries()) {
-      if (seen.has(event)) yield keeping((_, other, at) => other !== index || at !== place)
+      if (seen.has(event)) yield () => keeping((_, other, at) => other !== index || at !== place)
       seen.add(event)
     }
-    if (crashes) yield schedule.with(index, { ...batch, crashes: false })
-    if (delays) yield schedule.with(index, { ...batch, delays: false })
+    if (crashes) yield () => schedule.with(index, { ...batch, crashes: false })
+    if (delays) yield () => schedule.with(index, { ...batch, delays: false })
     for (let cut = 1; cut < events.length; cut++)
-      yield schedule.toSpliced(
-        index,
-        1,
-        { ...batch, events: events.slice(0, cut) },
-        { ...batch, events: events.slice(cut) },
-      )
+      yield () =>
+        schedule.toSpliced(
+          index,
+          1,
+          { ...batch, events: events.slice(0, cut) },
+          { ...batch, events: events.slice(cut) },
+        )
   }
 
   // Putting two neighbours back in the list's order can never break a precedence.
@@ -122,7 +123,9 @@ export function* simpler(schedule: Schedule): Generator<Schedule> {
   for (let at = 1; at < order.length; at++) {
     const [earlier, later] = [order[at - 1] as number, order[at] as number]
     if (earlier <= later) continue
-    const swapped = order.toSpliced(at - 1, 2, later, earlier)
-    yield schedule.map((batch) => ({ ...batch, events: swapped.splice(0, batch.events.length) }))
+    yield () => {
+      const swapped = order.toSpliced(at - 1, 2, later, earlier)
+      return schedule.map((batch) => ({ ...batch, events: swapped.splice(0, batch.events.length) }))
+    }
   }
 }

@@ -102,14 +102,16 @@ async function shrink(
 ): Promise<Failure> {
   let smallest = failure
   let runsLeft = MOST_SHRINKING_RUNS
+  // After a step that holds it goes on from the same place, since the steps before that have just been tried.
   for (let before: Failure | undefined; before !== smallest; ) {
     before = smallest
-    for (const schedule of simpler(before.schedule)) {
-      if (runsLeft-- === 0) return smallest
+    for (let steps = [...simpler(smallest.schedule)], at = 0; at < steps.length && runsLeft > 0; runsLeft--) {
+      const schedule = (steps[at] as () => Schedule)()
       const fault = await faultOf(schedule)
-      if (!fault) continue
-      smallest = { schedule, ...fault }
-      break
+      if (fault) {
+        smallest = { schedule, ...fault }
+        steps = [...simpler(schedule)]
+      } else at++
     }
   }
   return smallest

@@ -9,7 +9,8 @@ export default async function setUp({ provide }) {
   const withPostgres = available('PostgreSQL', findPostgres(), INSTALL_POSTGRES)
   const withKafka = withPostgres && available('Kafka', hasJava(), INSTALL_JAVA)
   const [postgres, kafka] = await Promise.all([
-    withPostgres ? startPostgres({ max_connections: '300' }) : undefined,
+    // Autovacuum would go round and round the hundreds of databases that tests leave behind.
+    withPostgres ? startPostgres({ max_connections: '500', autovacuum: 'off' }) : undefined,
     // The cleaner looks often, for the test of compaction.
     withKafka ? startKafka({ settings: { 'log.cleaner.backoff.ms': 500 } }) : undefined,
   ])

@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { fileURLToPath } from 'node:url'
 import { onTestFinished } from 'vitest'
 import { kafkaClasspath, SMALL_JVM } from '../../scripts/kafka.js'
+import { QUICK_START } from './quick-start.js'
 import { scratchDirectory } from './stores.js'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
@@ -10,7 +11,7 @@ const CLI = `${ROOT}dist/cli/main.js`
 export const TOKEN = 'test-token'
 
 export function node(args, options) {
-  return run(process.execPath, args, options)
+  return run(process.execPath, [...QUICK_START, ...args], options)
 }
 
 export async function javaClient(...args) {

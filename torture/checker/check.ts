@@ -32,7 +32,7 @@ export async function check(history: AsyncIterable<Entry> | Iterable<Entry>): Pr
 
   function noteAnswer(event: Known, status: string): void {
     count('events acknowledged', !event.acknowledged)
-    count('acknowledged again', event.acknowledged)
+    count('events acknowledged again', event.acknowledged)
     event.acknowledged = true
     if (status === 'queued' || status === 'parked') return
     if (event.outcome === undefined && (event.data.delta ?? 0) < 0)
@@ -44,7 +44,7 @@ export async function check(history: AsyncIterable<Entry> | Iterable<Entry>): Pr
   function noteWebhook(webhook: Of<'webhook'>): void {
     const [before, content] = [delivered.get(webhook.id), JSON.stringify([webhook.type, webhook.data])]
     count('effects delivered', before === undefined)
-    count('delivered again, with the same key', before !== undefined)
+    count('effects delivered again, under the same key', before !== undefined)
     if (before === undefined) webhooks.push(webhook)
     else if (before !== content) report('wrong', `One idempotency key came with ${before} and ${content}`)
     delivered.set(webhook.id, content)
@@ -71,10 +71,8 @@ export async function check(history: AsyncIterable<Entry> | Iterable<Entry>): Pr
     else if (entry.is === 'exit') {
       count('processes that halted, and said why')
       if (!FAIR_EXIT.test(entry.said)) report('wrong', `A process ended with: ${entry.said.slice(-600)}`)
-    } else if (entry.is === 'end') {
-      ended = true
-      for (const trouble of entry.troubles) report('wrong', trouble)
-    }
+    } else if (entry.is === 'trouble') report('wrong', entry.said)
+    ended ||= entry.is === 'end'
   }
   for (const rule of rules) rule.conclude()
 

@@ -52,6 +52,8 @@ async function restoreInto(sql: Sql, input: Bytes): Promise<BackupSummary> {
   await migrateEngine(sql, true)
   // A rehearsal's copies of a user's tables are in no backup.
   await sql`delete from evenkeel.replays where schema not in (select schema from evenkeel.migrations)`
+  // No process has these in hand, so they need not wait for their claims to run out.
+  await sql`update evenkeel.effects set state = 'pending', due_micros = evenkeel.now_micros() where state = 'sending'`
   await holdEffects(sql, { by: 'restore', note: `The backup is from ${summary.takenAt}.` })
   return summary
 }
