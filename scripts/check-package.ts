@@ -42,7 +42,7 @@ async function check(name: string, source: string): Promise<void> {
   assert.equal(run(project, 'npx', '--no', '--', 'evenkeel', '--version').trim(), version)
 
   writeFileSync(join(project, 'billing.js'), blocks('js')[0] as string)
-  assert.match(run(project, 'node', 'billing.js'), /cents: '500'/)
+  assert.match(run(project, 'node', 'billing.js'), /^\[ \{ account: 'acme', cents: 500 \} \]\n$/)
   const [app, test] = blocks('js', 'docs/testing.md') as [string, string]
   writeFileSync(join(project, 'wallets.js'), app)
   writeFileSync(join(project, 'wallets.test.js'), test)

@@ -45,7 +45,7 @@ console.error(`Seed ${seed}. The histories and logs are in ${root}, and are kept
 
 const verdicts = new Map<Mode, Verdict>()
 for (const mode of modes) {
-  const durationMs = (minutes * 60_000) / modes.length
+  const durationMs = Math.max((minutes * 60_000) / modes.length, plant?.durationMs ?? 0)
   const history = await run({ mode, seed, durationMs, folder: join(root, mode), canMount, plant })
   const checker = [...process.execArgv, 'torture/checker/main.ts', history]
   verdicts.set(mode, JSON.parse(execFileSync(process.execPath, checker, { encoding: 'utf8' })))

@@ -12,6 +12,8 @@ export interface Plant {
   shows: string
   /** The only faults that it needs. */
   faults: string[]
+  /** For one that shows only in a race. */
+  durationMs?: number
 }
 
 export const PLANTS: Record<string, Plant> = {
@@ -28,6 +30,7 @@ export const PLANTS: Record<string, Plant> = {
     becomes: 'if (false)',
     shows: 'doubled',
     faults: ['SIGSTOP past the lease'],
+    durationMs: 75_000,
   },
   'no-version-check': {
     file: 'engine/ordering/plan.js',
