@@ -2,7 +2,7 @@ import { EvenkeelError } from '../errors.js'
 import { invalidField, isJsonMediaType } from './envelope.js'
 import { arrayElements, parseJson } from './json.js'
 import { limits } from './limits.js'
-import { quote, utf8Text } from './text.js'
+import { attributeText, quote, utf8Text } from './text.js'
 
 type Headers = Readonly<Record<string, string | string[] | undefined>>
 
@@ -53,5 +53,7 @@ function headerValue(header: string, value: string): string {
   const bytes = unquoted.replace(/%([0-9a-f]{2})/gi, (_, hex: string) =>
     String.fromCharCode(Number.parseInt(hex, 16)),
   )
-  return utf8Text(Buffer.from(bytes, 'latin1'), () => invalidField(header, 'is not percent-encoded UTF-8'))
+  return attributeText(Buffer.from(bytes, 'latin1'), () =>
+    invalidField(header, 'is not percent-encoded UTF-8'),
+  )
 }

@@ -1,4 +1,6 @@
+import { EvenkeelError, messageOf } from '../errors.js'
 import { type EventIdentity, invalidField } from './envelope.js'
+import { nestedTooDeep } from './json.js'
 
 /** A CloudEvent as a program writes it. Any further property is an extension attribute. */
 export interface CloudEvent extends EventIdentity {
@@ -13,7 +15,15 @@ export interface CloudEvent extends EventIdentity {
 }
 
 export function toJson(event: Partial<CloudEvent>): string {
-  return exactJson({ specversion: '1.0', ...event }) as string
+  try {
+    return exactJson({ specversion: '1.0', ...event }) as string
+  } catch (cause) {
+    if (cause instanceof EvenkeelError) throw cause
+    // Counting the levels on the way would slow every event, and only thousands of them fill the stack.
+    if (cause instanceof RangeError && /call stack/.test(cause.message)) throw nestedTooDeep()
+    const [problem] = messageOf(cause).split('\n')
+    throw new EvenkeelError('invalid-event', `the event cannot be written as JSON: ${problem}`, { cause })
+  }
 }
 
 /** As `JSON.stringify`, but a bigint becomes a string, and what would turn into null without a word throws. */

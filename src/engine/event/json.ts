@@ -2,7 +2,7 @@ import { EvenkeelError, messageOf } from '../errors.js'
 import { limits } from './limits.js'
 
 /** A number with under 16 digits and no exponent always survives `JSON.parse`. */
-const MAY_LOSE_DIGITS = /[:,[]\s*-?(?:[\d.]{16}|[\d.]+[eE])/
+const MAY_LOSE_DIGITS = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE])/
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g
 
 /** Parses JSON without changing a number: one that a double cannot hold comes out as a string. */
@@ -28,18 +28,15 @@ function significantDigits(literal: string): string {
   return /[1-9](?:\d*[1-9])?/.exec(literal.replace(/[eE].*|\./g, ''))?.[0] ?? ''
 }
 
+export function nestedTooDeep(): EvenkeelError {
+  const message = `data is nested deeper than the limit of ${limits.eventDepth} levels`
+  return new EvenkeelError('invalid-event', message, { location: { field: 'data' } })
+}
+
 /** One spelling for each JSON value: keys sorted, no spacing. `depth` is the value's own level of nesting. */
 export function canonicalJson(value: unknown, depth: number): string {
   if (typeof value !== 'object' || value === null) return JSON.stringify(value)
-  if (depth > limits.eventDepth) {
-    throw new EvenkeelError(
-      'invalid-event',
-      `data is nested deeper than the limit of ${limits.eventDepth} levels`,
-      {
-        location: { field: 'data' },
-      },
-    )
-  }
+  if (depth > limits.eventDepth) throw nestedTooDeep()
   if (Array.isArray(value)) return `[${value.map((item) => canonicalJson(item, depth + 1)).join()}]`
   const object = value as Record<string, unknown>
   // This runs for every event, and `sort`, `map` and `join` each allocate several times what they return.

@@ -3,7 +3,7 @@ import { fromBinaryMode } from './binding.js'
 import { type CloudEvent, toJson } from './cloud-event.js'
 import { invalidField } from './envelope.js'
 import { limits } from './limits.js'
-import { quote, recordText, utf8Text } from './text.js'
+import { attributeText, quote, recordText } from './text.js'
 import { type Trace, traceOf } from './trace.js'
 
 /** A record of a topic, as `decode` gets it. */
@@ -47,7 +47,7 @@ export function eventOfRecord(record: KafkaRecord, decode: Decode | undefined): 
     .filter(([name]) => name.startsWith(PREFIX))
     .map(([name, bytes]): [string, string | null] => [
       name.slice(PREFIX.length),
-      bytes && utf8Text(bytes, () => invalidField(name, 'is not UTF-8 text')),
+      bytes && attributeText(bytes, () => invalidField(name, 'is not UTF-8 text')),
     ])
   if (attributes.length === 0) return value
   if (value && contentType) attributes.push(['datacontenttype', contentType])

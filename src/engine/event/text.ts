@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer'
 import { EvenkeelError } from '../errors.js'
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
@@ -9,6 +10,12 @@ export function utf8Text(bytes: Uint8Array, failure: () => Error): string {
   } catch {
     throw failure()
   }
+}
+
+/** The text of an attribute. There a byte-order mark is a character like any other, as it is within JSON. */
+export function attributeText(bytes: Buffer, failure: () => Error): string {
+  if (!isUtf8(bytes)) throw failure()
+  return bytes.toString()
 }
 
 export function recordText(bytes: Uint8Array): string {
@@ -23,7 +30,7 @@ export function storableText(text: string): string {
 
 /** A value as a message shows it: quoted, escaped and short. */
 export function quote(value: unknown): string {
-  const text = JSON.stringify(value) ?? 'nothing'
+  const text = typeof value === 'bigint' ? String(value) : (JSON.stringify(value) ?? 'nothing')
   return text.length > 80 ? `${text.slice(0, 77).toWellFormed()}...` : text
 }
 

@@ -44,8 +44,10 @@ export async function acceptEvents(
       // Of two members with one name, the later counts.
       const stamped = added ? `${text.trimEnd().slice(0, -1)},${added}}` : text
       const value = Buffer.from(stamped)
-      if (value.length > limits.eventBytes)
-        throw tooLarge(`is ${value.length} bytes, over the limit of 256 KiB an event`)
+      if (value.length > limits.eventBytes) {
+        const counted = added && ` with the added ${Object.keys(attributes).join(' and ')}`
+        throw tooLarge(`is ${value.length} bytes${counted}, over the limit of 256 KiB an event`)
+      }
       bytes += value.length - (added ? Buffer.byteLength(added) + 1 : 0)
       if (bytes > limits.requestBytes) throw tooLarge('takes the events past the limit of 16 MiB a request')
 
