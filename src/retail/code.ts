@@ -1,6 +1,7 @@
 import { quote } from 'evenkeel'
 import { z } from 'zod'
 import { checkedBy } from './checked.js'
+import { normalForm } from './text.js'
 
 const LONGEST_CODE = 128
 const ALREADY_NORMAL = /^[0-9A-Z._/-]{1,128}$/
@@ -15,7 +16,7 @@ const VISIBLE_PART = /[^\s\p{Cf}](?:.*[^\s\p{Cf}])?/su
 export function normalizeCode(text: string): string {
   if (ALREADY_NORMAL.test(text)) return text
   // Through lower case, because a few capitals, such as ẞ, have no other way to meet their small letter.
-  const upper = latinDigits(text.normalize('NFKC')).toLowerCase().toUpperCase().normalize('NFKC')
+  const upper = latinDigits(normalForm(text, 'NFKC')).toLowerCase().toUpperCase().normalize('NFKC')
   const code = VISIBLE_PART.exec(upper)?.[0]
   if (!code) throw new RangeError('is empty')
   if ([...code].length > LONGEST_CODE)

@@ -13,10 +13,21 @@ export const reference = requiredText
   .max(128, 'is longer than the limit of 128 characters')
   .refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), 'holds a control character or a lone surrogate')
 
+/** No text has so many accents on one letter, and no code is so long. The last two become accents. */
+const PILE_OF_MARKS = /[\p{M}\uFF9E\uFF9F]{1,256}/gu
+const GRAPHEME_JOINER = '\u034F'
+
+/** Normalising sorts each letter's accents, in quadratic time. So a pile of them is parted first, as Unicode advises. */
+export function normalForm(text: string, form: 'NFC' | 'NFKC' | 'NFKD'): string {
+  if (text.length < 256) return text.normalize(form)
+  return text
+    .replace(PILE_OF_MARKS, (marks) => (marks.length < 256 ? marks : marks + GRAPHEME_JOINER))
+    .normalize(form)
+}
+
 /** Only letters, digits and the signs that make Sold £ no quantity, without case or accents. Persian typed on an Arabic keyboard has other forms of two letters. */
 export function simplify(name: string): string {
-  return name
-    .normalize('NFKD')
+  return normalForm(name, 'NFKD')
     .toLowerCase()
     .replace(/[^\p{L}\p{N}\p{Sc}%]|\u0640/gu, '')
     .replace(/đ/g, 'd')

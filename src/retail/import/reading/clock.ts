@@ -4,7 +4,7 @@ import { quote } from 'evenkeel'
 
 const HALF_DAY = String.raw`[ap]\.? ?m\.?|sa|ch|sáng|chiều|tối|[قب]\.? ?ظ\.?|صبح|عصر|[صم]`
 const AFTERNOON = /^(p|ch|t|ب|ع|م)/i
-const BEFORE = String.raw`^|T|(?<=^\S{8,10})[-_]|,? (?:(?:at|-|lúc|ساعت) )?`
+const BEFORE = String.raw`^(?:lúc )?|T|(?<=^\S{8,10})[-_]|,? (?:(?:at|-|lúc|ساعت) )?`
 const TIME = String.raw`(?<hour>\d\d?)[:h](?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?`
 const OFFSET = String.raw`(?: ?(?<utc>Z|UTC|GMT))?(?: ?(?<sign>[+-])(?<offsetHours>\d\d|\d(?!\d))(?::?(?<offsetMinutes>\d\d))?)?`
 const CLOCK = new RegExp(`(?:${BEFORE})${TIME}(?: ?(?<half>${HALF_DAY})| Uhr)?${OFFSET}(?:$|,? (?:- )?)`, 'i')

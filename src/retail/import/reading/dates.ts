@@ -73,10 +73,10 @@ function fromWords(bare: string, text: string, yearFirst: boolean): string {
 
   const parts = bare.replace(/(?<=\d)(st|nd|rd|th)\b/i, '').match(/\d+|\p{L}[\p{L}\p{M}]*/gu) ?? []
   const numbers = parts.filter((part) => /^\d/.test(part))
-  const named = monthsByName.get(simplify(parts.filter((part) => !numbers.includes(part)).join('')))
+  const named = monthsByName.get(simplify(parts.filter((part) => !/^\d/.test(part)).join('')))
   const [day, year] =
     numbers[0]?.length === 4 || (yearFirst && numbers[1]?.length !== 4) ? numbers.toReversed() : numbers
-  if (!named || !day || !year || numbers.length > 2) throw notADate(text, bare)
+  if (!named || !day || !year || numbers.length > 2 || bare.includes('\uFFFD')) throw notADate(text, bare)
   if (named.jalali !== isJalali(year)) throw notADate(text)
   return isoDate(year, named.month, day) ?? unreal(text, year)
 }

@@ -1,7 +1,7 @@
 import { quote } from 'evenkeel'
 import { parseQuantity, type Quantity } from '../../quantity.js'
 import { DECIMAL_MARKS, type DecimalMark } from '../options.js'
-import { plainText, readText } from './cells.js'
+import { plainFigures, readText } from './cells.js'
 import { Convention } from './convention.js'
 import { type Cell, textOf } from './table.js'
 
@@ -40,7 +40,7 @@ export class QuantityReader {
       return parseQuantity(Number(Number(Number(textOf(cell)).toPrecision(15)).toFixed(11)))
     if (/^-?\d+$/.test(cell)) return parseQuantity(cell)
 
-    const text = plainText(readText(cell).replace(PERSIAN_SLASH, '٫'))
+    const text = plainFigures(readText(cell).replace(PERSIAN_SLASH, '٫'))
       .replace(/[\u2212\u2013]/, '-')
       .replaceAll('،', ',')
     if (text === '') throw new RangeError('is empty')

@@ -3,7 +3,7 @@ import { normalizeCode } from '../../code.js'
 import { formatQuantity, type Quantity } from '../../quantity.js'
 import { CLOCK_TOLERANCE, type LiveName, LONGEST_ID } from '../../stock/file-rows.js'
 import { ImportError, type ImportOptions } from '../options.js'
-import { fromOption, plainText, readText } from './cells.js'
+import { fromOption, plainFigures, readText } from './cells.js'
 import { splitClock } from './clock.js'
 import { readCode, readLabel } from './codes.js'
 import { missingColumn } from './columns.js'
@@ -90,7 +90,7 @@ export class RowReader {
     const { date, time } = this.#source.columns
     const timeCell = cells.read('time', readText)
     // A column that was named, and holds the whole time, needs no help from one that was guessed.
-    const alone = time?.mapped && !date?.mapped && splitClock(plainText(timeCell)).date !== ''
+    const alone = time?.mapped && !date?.mapped && splitClock(plainFigures(timeCell)).date !== ''
     return this.#readTime(alone ? '' : readText(cells.get('date')), timeCell, cells.number)
   }
 

@@ -1,7 +1,7 @@
 import { parseTime, quote } from 'evenkeel'
 import { Temporal } from 'temporal-polyfill/full'
 import { DATE_ORDERS, type DateOrder, ImportError, type ImportOptions } from '../options.js'
-import { fromOption, plainText } from './cells.js'
+import { fromOption, plainFigures } from './cells.js'
 import { type Clock, splitClock } from './clock.js'
 import { Convention } from './convention.js'
 import { readDate, type Spelling } from './dates.js'
@@ -50,7 +50,7 @@ export class TimeReader {
       )
     }
     if (timeOfDay === undefined) return
-    const { date, clock } = fromOption('--time-of-day', plainText(timeOfDay), splitClock) ?? {}
+    const { date, clock } = fromOption('--time-of-day', plainFigures(timeOfDay), splitClock) ?? {}
     if (date || !clock || clock.offset || parseTime(`2000-01-01T${clock.time}Z`) === undefined)
       throw new ImportError(`--time-of-day ${quote(timeOfDay)} is not a time. Expected one like 21:30.`)
     this.#timeOfDay = clock
@@ -59,8 +59,8 @@ export class TimeReader {
   /** From a date column and a time column. Either may hold the whole time, or be missing. */
   read(dateCell: string, timeCell: string, row: number): FileTime {
     const text = `${dateCell} ${timeCell}`.trim()
-    const first = splitClock(plainText(dateCell))
-    const second = splitClock(plainText(timeCell))
+    const first = splitClock(plainFigures(dateCell))
+    const second = splitClock(plainFigures(timeCell))
     if (!first.date && !second.date) throw new RangeError(text ? `${quote(text)} has no date` : 'is empty')
 
     const date = this.#date(first.date || second.date, text, row)
