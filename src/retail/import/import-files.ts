@@ -5,6 +5,7 @@ import type { Comparison, Job, Send } from './job.js'
 import { ImportError, type ImportOptions } from './options.js'
 import { checkProducts } from './products/check-file.js'
 import { ProductsJob } from './products/products-job.js'
+import { type GivenFile, pathOf } from './reading/content.js'
 import { type ImportReport, reportOf, rowsOf } from './report.js'
 import { type StockService, stateOf } from './service.js'
 import { checkFile } from './stock/check-file.js'
@@ -19,7 +20,7 @@ type OnProgress = (file: string, step: Step, part: number) => void
 
 /** Checks all of the files, by themselves and against the store. Only then does it import them in turn, reporting on each. */
 export async function* importFiles(
-  paths: readonly string[],
+  files: readonly GivenFile[],
   options: ImportOptions,
   service: StockService,
   onProgress: OnProgress,
@@ -29,8 +30,8 @@ export async function* importFiles(
   const compare = (job: Job) => compareWithStore(job, service, progress(job.file.path, 'comparing'))
   const jobs: Job[] = []
   try {
-    for (const path of paths)
-      jobs.push(await open(path, options, progress(path, 'reading')).catch(naming(path)))
+    for (const file of files)
+      jobs.push(await open(file, options, progress(pathOf(file), 'reading')).catch(naming(pathOf(file))))
     // A later full count must find the levels that an earlier one made.
     if (options.full) jobs.sort((a, b) => (a.file.period?.to ?? 0) - (b.file.period?.to ?? 0))
     const comparisons = new Map<Job, Comparison>()
@@ -59,10 +60,14 @@ export async function* importFiles(
   }
 }
 
-async function open(path: string, options: ImportOptions, onProgress: (part: number) => void): Promise<Job> {
+async function open(
+  file: GivenFile,
+  options: ImportOptions,
+  onProgress: (part: number) => void,
+): Promise<Job> {
   if (options.as === 'products')
-    return new ProductsJob(await checkProducts(path, options, onProgress), options)
-  return new StockJob(await checkFile(path, options, onProgress), options)
+    return new ProductsJob(await checkProducts(file, options, onProgress), options)
+  return new StockJob(await checkFile(file, options, onProgress), options)
 }
 
 async function compareWithStore(

@@ -1,6 +1,7 @@
 import { quote } from 'evenkeel'
 import type { Product } from '../../products/routes.js'
 import { formatQuantity } from '../../quantity.js'
+import { normalForm } from '../../text.js'
 import { digest, importId } from '../identity.js'
 import type { CheckedFile } from '../job.js'
 import type { ImportOptions } from '../options.js'
@@ -8,6 +9,7 @@ import { accountOf, type ByRole } from '../reading/account.js'
 import { readText } from '../reading/cells.js'
 import { readCode } from '../reading/codes.js'
 import { missingColumn } from '../reading/columns.js'
+import { type GivenFile, pathOf } from '../reading/content.js'
 import { type Cells, Faults, openSource, type Source, scan } from '../reading/scan.js'
 import type { Cell } from '../reading/table.js'
 import { bucketsFor, Spool } from '../spool.js'
@@ -27,11 +29,11 @@ export interface ProductsFile extends CheckedFile {
 
 /** Reads a whole file of products without storing anything. */
 export async function checkProducts(
-  path: string,
+  file: GivenFile,
   options: ImportOptions,
   onProgress: (part: number) => void,
 ): Promise<ProductsFile> {
-  const source = await openSource(path, options)
+  const source = await openSource(file, options)
   checkColumns(source)
   const spool = new Spool<Row>(bucketsFor(source.table.size))
   const tally = { rowCount: 0, merged: 0 }
@@ -79,7 +81,7 @@ export async function checkProducts(
   }
 
   return {
-    path,
+    path: pathOf(file),
     id: importId(sum),
     branch: null,
     ...tally,
@@ -123,7 +125,7 @@ function readProduct(
 }
 
 function readWords(cell: Cell): string {
-  const text = readText(cell).replaceAll('\0', '').replace(/\s+/g, ' ').trim().normalize('NFC')
+  const text = normalForm(readText(cell).replaceAll('\0', '').replace(/\s+/g, ' ').trim(), 'NFC')
   if (text.length > LONGEST_TEXT) throw new RangeError(`${quote(text)} is over the limit of 1,000 characters`)
   return text
 }

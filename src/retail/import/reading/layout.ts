@@ -16,15 +16,20 @@ export function layoutCheck({ header, separator }: Table, columns: Columns): (ro
     (column) => column?.index === header.length - 1,
   )
   const [sku = 0, quantity = 0] = [columns.sku?.index, columns.quantity?.index]
+  const hasQuantity = (pieces: string[]): boolean =>
+    columns.quantity !== undefined && /^\W*\p{Nd}[\p{Nd}.,]*\W*$/u.test(pieces[quantity] ?? '')
   const likeARow = (pieces: string[]): boolean =>
-    pieces.length >= needed && pieces[sku] !== '' && /^\W*\p{Nd}[\p{Nd}.,]*\W*$/u.test(pieces[quantity] ?? '')
+    pieces.length >= needed && pieces[sku] !== '' && hasQuantity(pieces)
   const holdsRows = (cell: Cell, column: number): boolean => {
     if (typeof cell !== 'string' || !/[\r\n]/.test(cell)) return false
     const [first = [], ...later] = cell.split(/[\r\n]+/).map((line) => line.split(separator))
-    // The rest of its own row, and then another row as far as the same column.
-    const endsInItsColumn = first.length >= header.length - column && later.at(-1)?.length === column + 1
+    // Another row as far as the same column, after the rest of its own or with a quantity in its place.
+    const last = later.at(-1) ?? []
+    const endsInItsColumn =
+      last.length === column + 1 &&
+      (first.length >= header.length - column || (quantity < column && hasQuantity(last)))
     const wholeRowBetween = later.slice(0, -1).some(({ length }) => length === header.length && length > 2)
-    return endsInItsColumn || wholeRowBetween || (columns.quantity !== undefined && later.some(likeARow))
+    return endsInItsColumn || wholeRowBetween || later.some(likeARow)
   }
 
   return ({ cells, number, unfinished }) => {

@@ -5,6 +5,7 @@ import { ImportError, type ImportOptions } from '../options.js'
 import { Spool } from '../spool.js'
 import type { Role } from './column-names.js'
 import { ColumnFinder, type Columns } from './columns.js'
+import type { GivenFile } from './content.js'
 import { Undecided } from './convention.js'
 import { checkNotLabels, layoutCheck } from './layout.js'
 import { QuantityReader } from './numbers.js'
@@ -22,7 +23,7 @@ const MOST_FAULTS = 10
 
 /** An open file. */
 export interface Source {
-  table: Table & { size: number }
+  table: Table
   columns: Columns
   /** For its one column of quantities. */
   quantities: QuantityReader
@@ -80,9 +81,9 @@ export class Faults {
   }
 }
 
-export async function openSource(path: string, options: ImportOptions): Promise<Source> {
+export async function openSource(file: GivenFile, options: ImportOptions): Promise<Source> {
   const finder = new ColumnFinder(options)
-  const table = await openTable(path, options, finder)
+  const table = await openTable(file, options, finder)
   return { table, columns: finder.find(table.header), quantities: new QuantityReader(options.decimal) }
 }
 

@@ -27,6 +27,8 @@ export interface Table {
   /** How it was opened, in a few words. */
   format: string
   header: string[]
+  /** About how many bytes its rows come to. */
+  size: number
   /** Of a text file. */
   separator?: string
   /** The rows below the header that hold anything. */
@@ -38,6 +40,7 @@ export interface Table {
 export type ScoreHeader = (cells: readonly string[]) => number
 
 export const HEADER_WITHIN_ROWS = 20
+export const LONGEST_ROW = 1024 * 1024
 
 /** A fault in one row. The rest of the file can still be checked. */
 export class RowError extends Error {}

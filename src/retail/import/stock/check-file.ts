@@ -13,6 +13,7 @@ import {
 import type { CheckedFile } from '../job.js'
 import { ImportError, type ImportOptions } from '../options.js'
 import { accountOf, type ByRole } from '../reading/account.js'
+import { type GivenFile, pathOf } from '../reading/content.js'
 import { type Row, RowReader } from '../reading/rows.js'
 import { type Cells, Faults, openSource, scan } from '../reading/scan.js'
 import { bucketsFor, Spool } from '../spool.js'
@@ -30,11 +31,11 @@ export interface StockFile extends CheckedFile {
 
 /** Reads a whole file without storing anything. Throws its first faults, each by row, column and value. */
 export async function checkFile(
-  path: string,
+  file: GivenFile,
   options: ImportOptions,
   onProgress: (part: number) => void,
 ): Promise<StockFile> {
-  const source = await openSource(path, options)
+  const source = await openSource(file, options)
   const nowMicros = Date.now() * 1000
   const reader = new RowReader(source, options, nowMicros)
   const counts = options.as === 'counts'
@@ -81,7 +82,7 @@ export async function checkFile(
   const dated = source.columns.date ? 'date' : 'time'
   const notes = { quantity: source.quantities.convention.note, [dated]: reader.times.convention.note }
   return {
-    path,
+    path: pathOf(file),
     id,
     branch: only !== undefined && others.length === 0 ? only : null,
     ...tally,

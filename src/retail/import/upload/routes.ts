@@ -1,8 +1,5 @@
 // Importing and undoing inside the server, for the console. The command line does both in its own process.
 
-import { mkdtemp, rm, writeFile } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
-import { join, sep } from 'node:path'
 import { type Api, optional, Problem, type Routes } from 'evenkeel/server'
 import { z } from 'zod'
 import { reference } from '../../text.js'
@@ -84,13 +81,11 @@ export const uploadRoutes: Routes = async (api) => {
       },
       (request) => {
         const { name, ...options } = request.query
-        return alone(() =>
-          withFile(name, (request.body as Buffer | undefined) ?? Buffer.alloc(0), async (path) => {
-            const service = ownService(request)
-            const [report] = await collect(importFiles([path], options, service, ignoreProgress))
-            return { ...report, file: name }
-          }),
-        )
+        const file = { name, bytes: (request.body as Buffer | undefined) ?? Buffer.alloc(0) }
+        return alone(async () => {
+          const [report] = await collect(importFiles([file], options, ownService(request), ignoreProgress))
+          return report
+        })
       },
     )
   })
@@ -118,17 +113,4 @@ export const uploadRoutes: Routes = async (api) => {
         return { undone: await collect(undoImports([id], { withShared }, service, ignoreProgress)) }
       }),
   )
-}
-
-/** Keeps the bytes under their name for as long as `use` takes. No message names the folder. */
-async function withFile<T>(name: string, bytes: Buffer, use: (path: string) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), 'evenkeel-upload-'))
-  try {
-    await writeFile(join(folder, name), bytes)
-    return await use(join(folder, name))
-  } catch (error) {
-    throw error instanceof ImportError ? new ImportError(error.message.replaceAll(folder + sep, '')) : error
-  } finally {
-    await rm(folder, { recursive: true, force: true })
-  }
 }
