@@ -12,7 +12,9 @@ const OPENS_ARRAY = /^\s*\[\s*(?:[{\]]|$)/
  */
 export async function* readEvents(path: string, signal?: AbortSignal): AsyncGenerator<(Buffer | string)[]> {
   // Lines are held until one shows that each is an event, since the first may be a broken one.
+  // They are joined, because a buffer for each of millions of short ones would fill the heap.
   let held: Buffer[] | undefined = []
+  let opensArray: boolean | undefined
   let bytes = 0
   for await (const given of readLines(path, signal)) {
     const lines = given.filter((line) => String(line).trim() !== '')
@@ -21,12 +23,16 @@ export async function* readEvents(path: string, signal?: AbortSignal): AsyncGene
       yield lines
       continue
     }
-    for (const line of lines) {
-      held.push(line)
-      bytes += line.length
-    }
-    if (!OPENS_ARRAY.test(String(held[0])) && lines.some(isEvent)) {
-      yield held
+    const joined = Buffer.from(lines.map((line) => line.toString('latin1')).join('\n'), 'latin1')
+    held.push(joined)
+    bytes += joined.length
+    opensArray ??= OPENS_ARRAY.test(String(lines[0]))
+    if (!opensArray && lines.some(isEvent)) {
+      for (const some of held)
+        yield some
+          .toString('latin1')
+          .split('\n')
+          .map((line) => Buffer.from(line, 'latin1'))
       held = undefined
     } else if (bytes > limits.requestBytes) {
       throw new CommandError(
@@ -38,6 +44,7 @@ export async function* readEvents(path: string, signal?: AbortSignal): AsyncGene
 }
 
 function isEvent(line: Buffer): boolean {
+  if (!line.includes('{')) return false
   try {
     const { source, type } = JSON.parse(String(line).trim())
     return source !== undefined && type !== undefined
@@ -46,15 +53,22 @@ function isEvent(line: Buffer): boolean {
   }
 }
 
-function eventsOfDocument(path: string, bytes: readonly Buffer[]): string[] {
-  const lines = bytes.map((line) => textOf(path, line))
+function eventsOfDocument(path: string, held: readonly Buffer[]): string[] {
+  const json = held
+    .map((some) =>
+      textOf(path, some)
+        .split('\n')
+        .map((line) => line.trim())
+        .join('\n'),
+    )
+    .join('\n')
   try {
-    JSON.parse(lines.join('\n'))
+    JSON.parse(json)
   } catch (error) {
     throw new CommandError(
       `${nameOf(path)} is neither JSON nor an event a line, with a source and a type: ${messageOf(error)}. None of it was taken.`,
     )
   }
-  const text = lines.join(' ')
+  const text = json.replaceAll('\n', ' ')
   return text.startsWith('[') ? [...arrayElements(text)] : [text]
 }

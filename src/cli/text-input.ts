@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs'
 import { addAbortSignal } from 'node:stream'
+import { limits } from '../engine/event/limits.js'
 import { CommandError } from './failure.js'
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
@@ -23,6 +24,8 @@ export async function* readLines(path: string, signal?: AbortSignal): AsyncGener
       lines[0] = rest + lines[0]
       rest = lines.pop() as string
       if (lines.length > 0) yield lines.map(toBytes)
+      if (rest.length > limits.requestBytes)
+        throw new CommandError(`${nameOf(path)} has a line that is over the limit of 16 MiB.`)
     }
   } catch (error) {
     if ((error as Error).name !== 'AbortError') throw error

@@ -52,6 +52,12 @@ export function shedOverload(api: Api): void {
     return payload.pipe(meter.on('error', () => payload.resume()))
   })
 
+  // Fastify would hang up on a body that it stops reading, and a sender that is still writing would then
+  // get a broken pipe and not the refusal. The rest is thrown away as it comes, until the request times out.
+  api.addHook('onError', async (request, reply) => {
+    if (request.headers['transfer-encoding']) reply.removeHeader('connection')
+  })
+
   // Some requests are answered without reaching a handler, and some handlers end without an answer.
   api.addHook('onSend', async (request) => giveBack(request))
   api.addHook('onRoute', (route) => {

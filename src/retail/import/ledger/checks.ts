@@ -8,7 +8,8 @@ import { product } from '../../products/routes.js'
 import { quantity } from '../../quantity.js'
 import { freeText } from '../../text.js'
 
-const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).max(limits.requestEvents)
+const listOf = <Item extends z.ZodType>(item: Item) =>
+  z.array(item).max(limits.requestEvents, 'has more items than the limit of 10,000')
 const level = z.object({ sku: code, branch: code })
 const movement = level.extend({ time: instant, quantity })
 const found = z.object({
