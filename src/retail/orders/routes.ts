@@ -1,15 +1,18 @@
 import { quote, storableText } from 'evenkeel'
-import { optional, Problem, pageOf, pageQuery, type Routes, toPage } from 'evenkeel/server'
+import { optional, Problem, pageOf, pageQuery, type Routes } from 'evenkeel/server'
 import { z } from 'zod'
-import { branchFor, FOR_BRANCHES } from '../branches/confinement.js'
+import { FOR_BRANCHES } from '../branches/confinement.js'
 import { code } from '../code.js'
 import { storedMicros } from '../instant.js'
+import { pagesOf } from '../paging.js'
 import { freeText } from '../text.js'
 import { orderView, readOrder } from './book.js'
 import { ordersConsumer } from './consumer.js'
 import { listOrders, orderItem } from './listing.js'
 
 export const orderRoutes: Routes = (api, engine) => {
+  const page = pagesOf(engine, ordersConsumer)
+
   api.get(
     '/orders',
     {
@@ -26,11 +29,7 @@ export const orderRoutes: Routes = (api, engine) => {
         response: { 200: pageOf(orderItem) },
       },
     },
-    async ({ caller, query }) => {
-      const wanted = { ...query, branch: branchFor(caller, query.branch), limit: query.limit + 1 }
-      const orders = await engine.read(ordersConsumer, (sql) => listOrders(sql, wanted))
-      return toPage(orders, query.limit, ({ place }) => place)
-    },
+    (request) => page(request, listOrders, ({ place }) => place),
   )
 
   api.get(

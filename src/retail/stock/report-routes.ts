@@ -1,9 +1,10 @@
-import { optional, Problem, pageOf, pageQuery, type Routes, toPage } from 'evenkeel/server'
+import { optional, Problem, pageOf, pageQuery, type Routes } from 'evenkeel/server'
 import { z } from 'zod'
-import { branchFor, FOR_BRANCHES } from '../branches/confinement.js'
+import { FOR_BRANCHES } from '../branches/confinement.js'
 import { code } from '../code.js'
 import { type Day, day, startOf, today, zone } from '../days.js'
 import { storedMicros } from '../instant.js'
+import { pagesOf } from '../paging.js'
 import { stockConsumer } from './consumer.js'
 import { dailyTotal, type Period, readDailyTotals, readVariances, variance } from './reports.js'
 
@@ -19,6 +20,8 @@ const filters = {
 }
 
 export const reportRoutes: Routes = (api, engine) => {
+  const page = pagesOf(engine, stockConsumer)
+
   api.get(
     '/daily-totals',
     {
@@ -29,13 +32,12 @@ export const reportRoutes: Routes = (api, engine) => {
         response: { 200: pageOf(dailyTotal) },
       },
     },
-    async ({ caller, query: { limit, ...query } }) => {
-      const wanted = { ...query, branch: branchFor(caller, query.branch), period: periodOf(query) }
-      const totals = await engine.read(stockConsumer, (sql) =>
-        readDailyTotals(sql, { ...wanted, limit: limit + 1 }),
-      )
-      return toPage(totals, limit, (last) => [last.sku, last.branch, last.day])
-    },
+    ({ caller, query }) =>
+      page({ caller, query: { ...query, period: periodOf(query) } }, readDailyTotals, (last) => [
+        last.sku,
+        last.branch,
+        last.day,
+      ]),
   )
 
   api.get(
@@ -51,13 +53,8 @@ export const reportRoutes: Routes = (api, engine) => {
         response: { 200: pageOf(variance) },
       },
     },
-    async ({ caller, query: { limit, ...query } }) => {
-      const wanted = { ...query, branch: branchFor(caller, query.branch), period: periodOf(query) }
-      const counts = await engine.read(stockConsumer, (sql) =>
-        readVariances(sql, { ...wanted, limit: limit + 1 }),
-      )
-      return toPage(counts, limit, ({ place }) => place)
-    },
+    ({ caller, query }) =>
+      page({ caller, query: { ...query, period: periodOf(query) } }, readVariances, ({ place }) => place),
   )
 }
 

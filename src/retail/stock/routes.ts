@@ -1,18 +1,21 @@
-import { optional, Problem, pageOf, pageQuery, type Routes, toPage } from 'evenkeel/server'
+import { optional, Problem, pageOf, pageQuery, type Routes } from 'evenkeel/server'
 import { z } from 'zod'
 import { branchFor, FOR_BRANCHES } from '../branches/confinement.js'
 import { code } from '../code.js'
 import { type Day, endOf, zone } from '../days.js'
 import { instantOrDay } from '../instant.js'
+import { pagesOf } from '../paging.js'
 import { stockConsumer } from './consumer.js'
 import { course, readCourse } from './course.js'
 import { historyItem, historyPlace, readHistory } from './history.js'
-import { readLevels, stockLevel } from './levels.js'
+import { readLevels, type StockLevel, stockLevel } from './levels.js'
 import { foundLevel, searchLevels } from './search.js'
 
 // Queries are strict: passing over a misspelt `asof` would answer with today's level.
 
 export const stockRoutes: Routes = (api, engine) => {
+  const page = pagesOf(engine, stockConsumer)
+
   api.get(
     '/stock',
     {
@@ -34,13 +37,8 @@ export const stockRoutes: Routes = (api, engine) => {
         response: { 200: pageOf(stockLevel) },
       },
     },
-    async ({ caller, query }) => {
-      const wanted = { ...query, branch: branchFor(caller, query.branch), asOf: microsOf(query) }
-      const levels = await engine.read(stockConsumer, (sql) =>
-        readLevels(sql, { ...wanted, limit: query.limit + 1 }),
-      )
-      return toPage(levels, query.limit, ({ sku, branch }) => [sku, branch])
-    },
+    ({ caller, query }) =>
+      page({ caller, query: { ...query, asOf: microsOf(query) } }, readLevels, placeOfLevel),
   )
 
   api.get(
@@ -59,11 +57,7 @@ export const stockRoutes: Routes = (api, engine) => {
         response: { 200: pageOf(foundLevel) },
       },
     },
-    async ({ caller, query }) => {
-      const wanted = { ...query, branch: branchFor(caller, query.branch), limit: query.limit + 1 }
-      const levels = await engine.read(stockConsumer, (sql) => searchLevels(sql, wanted))
-      return toPage(levels, query.limit, ({ sku, branch }) => [sku, branch])
-    },
+    (request) => page(request, searchLevels, placeOfLevel),
   )
 
   api.get(
@@ -95,14 +89,12 @@ export const stockRoutes: Routes = (api, engine) => {
         response: { 200: pageOf(historyItem) },
       },
     },
-    async ({ caller, query }) => {
-      const branch = branchFor(caller, query.branch)
-      const history = await engine.read(stockConsumer, (sql) =>
-        readHistory(sql, { ...query, branch, limit: query.limit + 1 }),
-      )
-      return toPage(history, query.limit, ({ place }) => place)
-    },
+    (request) => page(request, readHistory, ({ place }) => place),
   )
+}
+
+function placeOfLevel({ sku, branch }: StockLevel): [string, string] {
+  return [sku, branch]
 }
 
 function microsOf({ asOf, zone }: { asOf?: number | Day; zone?: string }): number | undefined {

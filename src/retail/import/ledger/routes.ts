@@ -1,8 +1,9 @@
-import { type Caller, optional, pageOf, pageQuery, type Routes, toPage } from 'evenkeel/server'
+import { type Caller, optional, pageOf, pageQuery, type Routes } from 'evenkeel/server'
 import { z } from 'zod'
 import { branchFor, FOR_BRANCHES } from '../../branches/confinement.js'
 import { code } from '../../code.js'
 import { storedMicros } from '../../instant.js'
+import { pagesOf } from '../../paging.js'
 import { productsConsumer } from '../../products/consumer.js'
 import { readProducts } from '../../products/routes.js'
 import { stockConsumer } from '../../stock/consumer.js'
@@ -14,6 +15,8 @@ import { readMoved, standingsOf } from './standings.js'
 
 /** None of these routes changes the store. An import and its undoing are events. */
 export const importRoutes: Routes = (api, engine) => {
+  const page = pagesOf(engine, stockConsumer)
+
   api.get(
     '/imports',
     {
@@ -31,11 +34,7 @@ export const importRoutes: Routes = (api, engine) => {
         response: { 200: pageOf(importRecord) },
       },
     },
-    async ({ caller, query }) => {
-      const wanted = { ...query, branch: branchFor(caller, query.branch), limit: query.limit + 1 }
-      const records = await engine.read(stockConsumer, (sql) => readImports(sql, wanted))
-      return toPage(records, query.limit, ({ place }) => place)
-    },
+    (request) => page(request, readImports, ({ place }) => place),
   )
 
   api.get(
@@ -52,11 +51,7 @@ export const importRoutes: Routes = (api, engine) => {
         response: { 200: pageOf(importedEntry) },
       },
     },
-    async ({ caller, query }) => {
-      const wanted = { ...query, branch: branchFor(caller, query.branch), limit: query.limit + 1 }
-      const entries = await engine.read(stockConsumer, (sql) => readImportedEntries(sql, wanted))
-      return toPage(entries, query.limit, ({ place }) => place)
-    },
+    (request) => page(request, readImportedEntries, ({ place }) => place),
   )
 
   api.post('/imports/check-rows', optionsOf('check-rows'), async ({ caller, body }) => {

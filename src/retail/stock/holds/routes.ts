@@ -1,8 +1,9 @@
-import { formatTime } from 'evenkeel'
-import { optional, pageOf, pageQuery, type Routes, toPage } from 'evenkeel/server'
+import { formatTime, type Sql } from 'evenkeel'
+import { optional, pageOf, pageQuery, type Routes } from 'evenkeel/server'
 import { z } from 'zod'
-import { branchFor, FOR_BRANCHES } from '../../branches/confinement.js'
+import { FOR_BRANCHES } from '../../branches/confinement.js'
 import { code } from '../../code.js'
+import { pagesOf } from '../../paging.js'
 import { freeText } from '../../text.js'
 import { stockConsumer } from '../consumer.js'
 import type { Hold } from './rules.js'
@@ -17,40 +18,44 @@ const hold = z.object({
   expiresAt: z.string().nullable(),
 })
 
+const holdQuery = z.strictObject({
+  sku: optional(code),
+  branch: optional(code),
+  ...pageQuery(z.tuple([code, code, z.boolean(), freeText])),
+})
+
 export const holdRoutes: Routes = (api, engine) => {
+  const page = pagesOf(engine, stockConsumer)
+
   api.get(
     '/reservations',
     {
       config: FOR_BRANCHES,
       schema: {
         summary: 'What holds stock now, by branch and then SKU',
-        querystring: z.strictObject({
-          sku: optional(code),
-          branch: optional(code),
-          ...pageQuery(z.tuple([code, code, z.boolean(), freeText])),
-        }),
+        querystring: holdQuery,
         response: { 200: pageOf(hold) },
       },
     },
-    async ({ caller, query: { sku, limit, after = ['', '', false, ''], ...query } }) => {
-      const branch = branchFor(caller, query.branch)
-      const rows = await engine.read(
-        stockConsumer,
-        (sql) => sql<Omit<Hold, 'quantity' | 'state' | 'endedAt'> & { quantity: string }>`
-          select sku, branch, for_order as "forOrder", id, trim_scale(quantity)::text as quantity,
-                 to_micros(placed_at) as "placedAt", to_micros(expires_at) as "expiresAt"
-          from holds
-          where state = 'held' and (${sku}::text is null or sku = ${sku}) and (${branch}::text is null or branch = ${branch})
-            and (branch, sku, for_order, id) > (${after[0]}, ${after[1]}, ${after[2]}, ${after[3]})
-          order by branch, sku, for_order, id limit ${limit + 1}`,
-      )
-      const holds = rows.map((row) => ({
-        ...row,
-        [row.forOrder ? 'order' : 'reservation']: row.id,
-        placedAt: formatTime(row.placedAt),
-        expiresAt: row.expiresAt === null ? null : formatTime(row.expiresAt),
-      }))
-      return toPage(holds, limit, (last) => [last.branch, last.sku, last.forOrder, last.id])
-    },
+    (request) => page(request, listHolds, (last) => [last.branch, last.sku, last.forOrder, last.id]),
   )
+}
+
+async function listHolds(
+  sql: Sql,
+  { sku, branch, after = ['', '', false, ''], limit }: z.infer<typeof holdQuery>,
+) {
+  const rows = await sql<Omit<Hold, 'quantity' | 'state' | 'endedAt'> & { quantity: string }>`
+    select sku, branch, for_order as "forOrder", id, trim_scale(quantity)::text as quantity,
+           to_micros(placed_at) as "placedAt", to_micros(expires_at) as "expiresAt"
+    from holds
+    where state = 'held' and (${sku}::text is null or sku = ${sku}) and (${branch}::text is null or branch = ${branch})
+      and (branch, sku, for_order, id) > (${after[0]}, ${after[1]}, ${after[2]}, ${after[3]})
+    order by branch, sku, for_order, id limit ${limit}`
+  return rows.map((row) => ({
+    ...row,
+    [row.forOrder ? 'order' : 'reservation']: row.id,
+    placedAt: formatTime(row.placedAt),
+    expiresAt: row.expiresAt === null ? null : formatTime(row.expiresAt),
+  }))
 }
