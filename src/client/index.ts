@@ -1,5 +1,5 @@
 export type { EventResult } from '../engine/intake/result.js'
-export type { OrderView } from '../retail/orders/book.js'
+export type { OrderView } from '../retail/orders/views.js'
 export type { StockLevel } from '../retail/stock/levels.js'
 export { type AskOptions, BranchClient, type BranchClientOptions, type BranchEvent } from './branch-client.js'
 export type { Change, ChangesOptions } from './changes.js'

@@ -34,12 +34,12 @@ export function endOf(day: Day, zone: string): number {
 
 export const day = z.string().transform(checkedBy(parseDay))
 
-export const zone = z.string('is required, such as Europe/London').transform(
-  checkedBy((name) => {
-    try {
-      return Temporal.Now.zonedDateTimeISO(name).timeZoneId
-    } catch {
-      throw new RangeError(`${quote(name)} is not a time zone; expected an IANA name, such as Europe/London`)
-    }
-  }),
-)
+export function parseZone(name: string): string {
+  try {
+    return Temporal.Now.zonedDateTimeISO(name).timeZoneId
+  } catch {
+    throw new RangeError(`${quote(name)} is not a time zone; expected an IANA name, such as Europe/London`)
+  }
+}
+
+export const zone = z.string('is required, such as Europe/London').transform(checkedBy(parseZone))

@@ -1,8 +1,7 @@
-import { jsonVersion, type Sql } from 'evenkeel'
-import { z } from 'zod'
+import type { Sql } from 'evenkeel'
 import { formatQuantity, fromDecimal } from '../quantity.js'
 import { occurredAt } from './occurred.js'
-import { type Decision, ORDER_STATUSES, type Order, STOCK_STATES } from './rules.js'
+import type { Decision, Order } from './rules.js'
 
 type Row = Omit<Order, 'lines'> & { id: string; lines: { sku: string; quantity: string }[] }
 
@@ -52,32 +51,4 @@ export async function saveDecision(sql: Sql, decision: Decision): Promise<void> 
         (excluded.status, excluded.stock, excluded.awaited, excluded.steps, excluded.version, excluded.epoch)
     )
     insert into history select * from json_populate_recordset(null::history, ${JSON.stringify(history)})`
-}
-
-const version = z.union([z.number(), z.string()]).describe('A number, or past 2^53 a decimal string.')
-
-export const orderView = z.object({
-  id: z.string(),
-  status: z.enum(ORDER_STATUSES),
-  version: version.describe('The last version used up, by a refused event too.'),
-  stock: z.enum(STOCK_STATES),
-  history: z
-    .array(z.object({ version, type: z.string() }))
-    .describe('The events that applied, in the order applied.'),
-})
-
-export type OrderView = z.infer<typeof orderView>
-
-/** With `branch`, another branch's order is as unknown as one that does not exist. */
-export async function readOrder(sql: Sql, id: string, branch?: string): Promise<OrderView | undefined> {
-  const rows = await sql<
-    Omit<OrderView, 'history' | 'version'> & { last: string; version: string; type: string }
-  >`
-    select id, status, stock, o.version::text as last, h.version::text, type
-    from orders o join history h on order_id = id
-    where id = ${id} and (${branch}::text is null or branch = ${branch}) order by step`
-  const [order] = rows
-  if (!order) return undefined
-  const history = rows.map(({ version, type }) => ({ version: jsonVersion(version), type }))
-  return { id, status: order.status, version: jsonVersion(order.last), stock: order.stock, history }
 }

@@ -6,9 +6,8 @@ import { code } from '../code.js'
 import { storedMicros } from '../instant.js'
 import { pagesOf } from '../paging.js'
 import { freeText } from '../text.js'
-import { orderView, readOrder } from './book.js'
 import { ordersConsumer } from './consumer.js'
-import { listOrders, orderItem } from './listing.js'
+import { listOrders, orderItem, orderView, readOrder } from './views.js'
 
 export const orderRoutes: Routes = (api, engine) => {
   const page = pagesOf(engine, ordersConsumer)

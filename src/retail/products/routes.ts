@@ -1,22 +1,10 @@
-import { quote, type Sql } from 'evenkeel'
+import { quote } from 'evenkeel'
 import { Problem, type Routes } from 'evenkeel/server'
 import { z } from 'zod'
 import { FOR_BRANCHES } from '../branches/confinement.js'
 import { code } from '../code.js'
 import { productsConsumer } from './consumer.js'
-
-export const product = z.object({
-  sku: z.string(),
-  name: z.string(),
-  unit: z.string().nullable(),
-  reorderLevel: z.string().nullable(),
-})
-
-export type Product = z.infer<typeof product>
-
-export function readProducts(sql: Sql, skus: readonly string[]): Promise<Product[]> {
-  return sql`select sku, name, unit, reorder_level::text as "reorderLevel" from products where sku = any(${skus}::text[])`
-}
+import { product, readProducts } from './product.js'
 
 export const productRoutes: Routes = (api, engine) => {
   api.get(

@@ -4,7 +4,6 @@ import { saveImportSteps } from '../import/ledger/records.js'
 import { imports, isImportStep } from '../import/ledger/stream.js'
 import { notify } from '../notices.js'
 import { products } from '../products/stream.js'
-import { stockAlerts } from './alerts.js'
 import { auditStock } from './audit.js'
 import { loadBook, saveDecision } from './book.js'
 import { findCrossings, type ProductEvent } from './crossings.js'
@@ -31,7 +30,6 @@ export const stockConsumer = defineConsumer({
     imports: { key: 'id' },
     signals: { shared: true },
   },
-  alerts: stockAlerts(),
   audit: auditStock,
 
   async handleBatch(given, context) {

@@ -1,6 +1,6 @@
 import { ClipboardList } from 'lucide-react'
 import type { ReactNode } from 'react'
-import type { OrderItem } from '#dist/retail/orders/listing'
+import type { OrderItem } from '#dist/retail/orders/views'
 import { usePage } from '../../data/queries'
 import { usePlace } from '../../navigation'
 import { choicesOf, SearchBox, Select, Tabs } from '../../parts/filters'

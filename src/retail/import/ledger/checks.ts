@@ -4,7 +4,7 @@ import { limits } from 'evenkeel'
 import { z } from 'zod'
 import { code } from '../../code.js'
 import { instant } from '../../instant.js'
-import { product } from '../../products/routes.js'
+import { product } from '../../products/product.js'
 import { quantity } from '../../quantity.js'
 import { freeText } from '../../text.js'
 

@@ -1,5 +1,5 @@
 import { quote } from 'evenkeel'
-import type { Product } from '../../products/routes.js'
+import type { Product } from '../../products/product.js'
 import { formatQuantity } from '../../quantity.js'
 import { normalForm } from '../../text.js'
 import { digest, importId } from '../identity.js'

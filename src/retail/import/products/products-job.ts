@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { CloudEvent } from 'evenkeel'
-import type { Product } from '../../products/routes.js'
+import type { Product } from '../../products/product.js'
 import { sourceOfImports } from '../identity.js'
 import { type Comparison, type Job, MOST_PREVIEWED, type Preview, type Send } from '../job.js'
 import { ImportError, type ImportOptions } from '../options.js'

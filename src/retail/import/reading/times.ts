@@ -1,5 +1,6 @@
 import { parseTime, quote } from 'evenkeel'
 import { Temporal } from 'temporal-polyfill/full'
+import { parseZone } from '../../days.js'
 import { DATE_ORDERS, type DateOrder, ImportError, type ImportOptions } from '../options.js'
 import { fromOption, plainFigures } from './cells.js'
 import { type Clock, splitClock } from './clock.js'
@@ -41,14 +42,7 @@ export class TimeReader {
       flag: '--date-order',
       name: (order) => ORDER_NAMES[order],
     })
-    this.#zone = zone
-    try {
-      if (zone !== undefined) Temporal.Now.zonedDateTimeISO(zone)
-    } catch {
-      throw new ImportError(
-        `--zone ${quote(zone)} is not a time zone. Expected an IANA name, such as Europe/London.`,
-      )
-    }
+    this.#zone = fromOption('--zone', zone, parseZone)
     if (timeOfDay === undefined) return
     const { date, clock } = fromOption('--time-of-day', plainFigures(timeOfDay), splitClock) ?? {}
     if (date || !clock || clock.offset || parseTime(`2000-01-01T${clock.time}Z`) === undefined)

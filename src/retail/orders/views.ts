@@ -1,6 +1,36 @@
+// Orders as the API shows them.
+
 import { formatTime, jsonVersion, type Sql } from 'evenkeel'
 import { z } from 'zod'
-import { orderView } from './book.js'
+import { ORDER_STATUSES, STOCK_STATES } from './rules.js'
+
+const version = z.union([z.number(), z.string()]).describe('A number, or past 2^53 a decimal string.')
+
+export const orderView = z.object({
+  id: z.string(),
+  status: z.enum(ORDER_STATUSES),
+  version: version.describe('The last version used up, by a refused event too.'),
+  stock: z.enum(STOCK_STATES),
+  history: z
+    .array(z.object({ version, type: z.string() }))
+    .describe('The events that applied, in the order applied.'),
+})
+
+export type OrderView = z.infer<typeof orderView>
+
+/** With `branch`, another branch's order is as unknown as one that does not exist. */
+export async function readOrder(sql: Sql, id: string, branch?: string): Promise<OrderView | undefined> {
+  const rows = await sql<
+    Omit<OrderView, 'history' | 'version'> & { last: string; version: string; type: string }
+  >`
+    select id, status, stock, o.version::text as last, h.version::text, type
+    from orders o join history h on order_id = id
+    where id = ${id} and (${branch}::text is null or branch = ${branch}) order by step`
+  const [order] = rows
+  if (!order) return undefined
+  const history = rows.map(({ version, type }) => ({ version: jsonVersion(version), type }))
+  return { id, status: order.status, version: jsonVersion(order.last), stock: order.stock, history }
+}
 
 export const orderItem = orderView.omit({ history: true }).extend({
   branch: z.string(),
