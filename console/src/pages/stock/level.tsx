@@ -23,11 +23,11 @@ const ENTRIES: Partial<Record<string, string>> = {
   StockMovementRecorded: 'Movement',
   StockCounted: 'Count',
   StockEntryVoided: 'Void',
-  StockReservationCommitted: 'Reservation taken',
+  StockReservationCommitted: 'Reservation committed',
   OrderLineShipped: 'Order shipped',
   StockTransferRequested: 'Transfer sent',
   StockTransferReceived: 'Transfer received',
-  StockTransferCancelled: 'Transfer returned',
+  StockTransferCancelled: 'Transfer cancelled',
 }
 
 export function LevelPage(): ReactNode {

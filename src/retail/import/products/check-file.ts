@@ -10,9 +10,9 @@ import { readText } from '../reading/cells.js'
 import { readCode } from '../reading/codes.js'
 import { missingColumn } from '../reading/columns.js'
 import { type GivenFile, pathOf } from '../reading/content.js'
-import { type Cells, Faults, openSource, type Source, scan } from '../reading/scan.js'
+import { type Cells, Faults, type OpenFile, openFile, scan } from '../reading/scan.js'
 import type { Cell } from '../reading/table.js'
-import { bucketsFor, Spool } from '../spool.js'
+import { bucketsFor, Spill } from '../spill.js'
 
 const LONGEST_TEXT = 1000
 
@@ -33,15 +33,15 @@ export async function checkProducts(
   options: ImportOptions,
   onProgress: (part: number) => void,
 ): Promise<ProductsFile> {
-  const source = await openSource(file, options)
-  checkColumns(source)
-  const spool = new Spool<Row>(bucketsFor(source.table.size))
+  const opened = await openFile(file, options)
+  checkColumns(opened)
+  const spill = new Spill<Row>(bucketsFor(opened.table.size))
   const tally = { rowCount: 0, merged: 0 }
   let example: { cells: Cells; readAs: ByRole } | undefined
   let sum = 0n
 
   function* distinct(onRepeat?: (first: Row, again: Row) => void): Iterable<Row> {
-    for (const bucket of spool.buckets()) {
+    for (const bucket of spill.buckets()) {
       const rows = new Map<string, Row>()
       for (const row of bucket) {
         const first = rows.get(row.said.sku)
@@ -54,14 +54,14 @@ export async function checkProducts(
 
   try {
     const take = (cells: Cells): void => {
-      const said = readProduct(cells, source, options)
-      spool.add(said.sku, { number: cells.number, said })
+      const said = readProduct(cells, opened, options)
+      spill.add(said.sku, { number: cells.number, said })
       example ??= {
         cells,
         readAs: { ...said, unit: said.unit ?? undefined, reorder: said.reorderLevel ?? undefined },
       }
     }
-    await scan(source, take, onProgress)
+    await scan(opened, take, onProgress)
     const faults = new Faults()
     const onRepeat = (first: Row, again: Row): void => {
       tally.merged++
@@ -76,7 +76,7 @@ export async function checkProducts(
     }
     faults.throwAny()
   } catch (error) {
-    spool.close()
+    spill.close()
     throw error
   }
 
@@ -88,13 +88,13 @@ export async function checkProducts(
     skipped: 0,
     atClockChange: 0,
     inFuture: 0,
-    reading: accountOf(source, example, { reorder: source.quantities.convention.note }),
+    reading: accountOf(opened, example, { reorder: opened.quantities.convention.note }),
     rows: distinct,
-    close: () => spool.close(),
+    close: () => spill.close(),
   }
 }
 
-function checkColumns({ table: { header }, columns }: Source): void {
+function checkColumns({ table: { header }, columns }: OpenFile): void {
   if (!columns.sku) throw missingColumn(header, 'sku column', 'Name it with --map sku=COLUMN')
   if (Object.keys(columns).length === 1)
     throw missingColumn(header, 'name column', 'Name it with --map name=COLUMN')
@@ -102,7 +102,7 @@ function checkColumns({ table: { header }, columns }: Source): void {
 
 function readProduct(
   cells: Cells,
-  { columns, quantities }: Source,
+  { columns, quantities }: OpenFile,
   { codesAsWritten }: ImportOptions,
 ): Row['said'] {
   const readLevel = (cell: Cell, row: number): string | null => {

@@ -1,5 +1,5 @@
 import type { Role } from './column-names.js'
-import type { Cells, Source } from './scan.js'
+import type { Cells, OpenFile } from './scan.js'
 import { textOf } from './table.js'
 
 /** How a file was read, for a person to check. */
@@ -22,7 +22,7 @@ interface ColumnAccount {
 export type ByRole = Partial<Record<Role, string>>
 
 export function accountOf(
-  { table, columns }: Source,
+  { table, columns }: OpenFile,
   example: { cells: Cells; readAs: ByRole } | undefined,
   notes: ByRole,
 ): Account {

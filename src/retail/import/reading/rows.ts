@@ -7,7 +7,7 @@ import { fromOption, plainFigures, readText } from './cells.js'
 import { splitClock } from './clock.js'
 import { readCode, readLabel } from './codes.js'
 import { missingColumn } from './columns.js'
-import type { Cells, Source } from './scan.js'
+import type { Cells, OpenFile } from './scan.js'
 import type { Cell } from './table.js'
 import { type FileTime, TimeReader } from './times.js'
 
@@ -31,17 +31,17 @@ export interface Row {
 /** Reads rows of stock, once it has checked that the columns and the options together say all that one needs. */
 export class RowReader {
   readonly times: TimeReader
-  readonly #source: Source
+  readonly #opened: OpenFile
   readonly #options: ImportOptions
   readonly #nowMicros: number
   readonly #given: { branch?: string; till?: string; source?: string; time?: FileTime }
 
-  constructor(source: Source, options: ImportOptions, nowMicros: number) {
-    this.times = new TimeReader(options, source.columns.date?.name ?? source.columns.time?.name)
-    this.#source = source
+  constructor(opened: OpenFile, options: ImportOptions, nowMicros: number) {
+    this.times = new TimeReader(options, opened.columns.date?.name ?? opened.columns.time?.name)
+    this.#opened = opened
     this.#options = options
     this.#nowMicros = nowMicros
-    checkColumns(source, options, nowMicros)
+    checkColumns(opened, options, nowMicros)
     this.#given = {
       branch: fromOption('--branch', options.branch, normalizeCode),
       till: fromOption('--till', options.till, readLabel),
@@ -52,7 +52,7 @@ export class RowReader {
 
   /** Undefined for a movement of quantity 0. */
   read(cells: Cells): Row | undefined {
-    const { columns } = this.#source
+    const { columns } = this.#opened
     const { codesAsWritten, besideLive, source } = this.#options
     const counts = this.#options.as === 'counts'
     const quantity = cells.read('quantity', (cell, row) => this.#readChange(cell, row))
@@ -79,7 +79,7 @@ export class RowReader {
   #liveNameOf(cells: Cells): LiveName {
     // A column that was not named may be about something else, such as a supplier.
     const written = cells.read('source', readAttribute)
-    const isSource = this.#source.columns.source?.sure || /[/:]/.test(written)
+    const isSource = this.#opened.columns.source?.sure || /[/:]/.test(written)
     return {
       id: cells.read('id', readAttribute),
       source: this.#given.source ?? ((isSource && written) || undefined),
@@ -87,7 +87,7 @@ export class RowReader {
   }
 
   #timeOf(cells: Cells): FileTime {
-    const { date, time } = this.#source.columns
+    const { date, time } = this.#opened.columns
     const timeCell = cells.read('time', readText)
     // A column that was named, and holds the whole time, needs no help from one that was guessed.
     const alone = time?.mapped && !date?.mapped && splitClock(plainFigures(timeCell)).date !== ''
@@ -118,7 +118,7 @@ export class RowReader {
 
   #readChange(cell: Cell, row: number): Quantity {
     const { as } = this.#options
-    const quantity = this.#source.quantities.read(cell, row)
+    const quantity = this.#opened.quantities.read(cell, row)
     if (as === 'counts' && quantity < 0n)
       throw new RangeError(`${quote(cell)} is below zero, which a count cannot be`)
     return as === 'sales' ? -quantity : quantity
@@ -136,7 +136,7 @@ function readAttribute(cell: Cell): string {
 }
 
 function checkColumns(
-  { table: { header }, columns }: Source,
+  { table: { header }, columns }: OpenFile,
   options: ImportOptions,
   nowMicros: number,
 ): void {

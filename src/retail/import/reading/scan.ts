@@ -2,7 +2,7 @@
 
 import { quote } from 'evenkeel'
 import { ImportError, type ImportOptions } from '../options.js'
-import { Spool } from '../spool.js'
+import { Spill } from '../spill.js'
 import type { Role } from './column-names.js'
 import { ColumnFinder, type Columns } from './columns.js'
 import type { GivenFile } from './content.js'
@@ -21,8 +21,7 @@ import {
 
 const MOST_FAULTS = 10
 
-/** An open file. */
-export interface Source {
+export interface OpenFile {
   table: Table
   columns: Columns
   /** For its one column of quantities. */
@@ -81,7 +80,7 @@ export class Faults {
   }
 }
 
-export async function openSource(file: GivenFile, options: ImportOptions): Promise<Source> {
+export async function openFile(file: GivenFile, options: ImportOptions): Promise<OpenFile> {
   const finder = new ColumnFinder(options)
   const table = await openTable(file, options, finder)
   return { table, columns: finder.find(table.header), quantities: new QuantityReader(options.decimal) }
@@ -89,13 +88,13 @@ export async function openSource(file: GivenFile, options: ImportOptions): Promi
 
 /** Gives every row to `take`, which throws for a fault. A row that its column has yet to settle is given again at the end. */
 export async function scan(
-  { table, columns, quantities }: Source,
+  { table, columns, quantities }: OpenFile,
   take: (cells: Cells) => void,
   onProgress: (part: number) => void,
 ): Promise<void> {
   const faults = new Faults()
   const checkLayout = layoutCheck(table, columns)
-  const undecided = new Spool<TableRow>(1)
+  const undecided = new Spill<TableRow>(1)
   /** Notes a fault. It returns the doubt about a row that its column has not settled. */
   const attempt = (work: () => void): string | undefined => {
     try {

@@ -15,8 +15,8 @@ import { ImportError, type ImportOptions } from '../options.js'
 import { accountOf, type ByRole } from '../reading/account.js'
 import { type GivenFile, pathOf } from '../reading/content.js'
 import { type Row, RowReader } from '../reading/rows.js'
-import { type Cells, Faults, openSource, scan } from '../reading/scan.js'
-import { bucketsFor, Spool } from '../spool.js'
+import { type Cells, Faults, openFile, scan } from '../reading/scan.js'
+import { bucketsFor, Spill } from '../spill.js'
 import { checkFullCount, settleDuplicates } from './counts.js'
 import { Spans } from './spans.js'
 
@@ -25,7 +25,7 @@ export interface StockFile extends CheckedFile {
   spans: Spans
   /** The columns in which some code starts with a zero, so that no spreadsheet has dropped those. */
   keepsZeros: ReadonlySet<'sku' | 'branch'>
-  spool: Spool<HashedRow>
+  spill: Spill<HashedRow>
   rows(): Iterable<IdentifiedRow>
 }
 
@@ -35,12 +35,12 @@ export async function checkFile(
   options: ImportOptions,
   onProgress: (part: number) => void,
 ): Promise<StockFile> {
-  const source = await openSource(file, options)
+  const opened = await openFile(file, options)
   const nowMicros = Date.now() * 1000
-  const reader = new RowReader(source, options, nowMicros)
+  const reader = new RowReader(opened, options, nowMicros)
   const counts = options.as === 'counts'
 
-  const spool = new Spool<HashedRow>(bucketsFor(source.table.size))
+  const spill = new Spill<HashedRow>(bucketsFor(opened.table.size))
   const spans = new Spans()
   const keepsZeros = new Set<'sku' | 'branch'>()
   const tally = { rowCount: 0, skipped: 0, merged: 0, atClockChange: 0, inFuture: 0 }
@@ -51,7 +51,7 @@ export async function checkFile(
     const row = reader.read(cells)
     if (!row) return void tally.skipped++
     const content = contentHash(row, options.as)
-    spool.add(counts ? levelId(row.sku, row.branch) : content, [content, row])
+    spill.add(counts ? levelId(row.sku, row.branch) : content, [content, row])
     sum += BigInt(`0x${content}`)
     spans.add(row.branch, row.time.micros, row.time.micros)
     tally.rowCount++
@@ -62,42 +62,42 @@ export async function checkFile(
   }
 
   try {
-    await scan(source, take, onProgress)
+    await scan(opened, take, onProgress)
     if (!options.codesAsWritten) checkBranches(spans.branches)
     if (counts) {
       const faults = new Faults()
-      for (const bucket of spool.buckets())
+      for (const bucket of spill.buckets())
         tally.merged += settleDuplicates(bucket, options, (fault) => faults.add(fault)).merged
       faults.throwAny()
       tally.rowCount -= tally.merged
       if (options.full) checkFullCount(spans)
     }
   } catch (error) {
-    spool.close()
+    spill.close()
     throw error
   }
 
   const id = importId(sum)
   const [only, ...others] = spans.branches
-  const dated = source.columns.date ? 'date' : 'time'
-  const notes = { quantity: source.quantities.convention.note, [dated]: reader.times.convention.note }
+  const dated = opened.columns.date ? 'date' : 'time'
+  const notes = { quantity: opened.quantities.convention.note, [dated]: reader.times.convention.note }
   return {
     path: pathOf(file),
     id,
     branch: only !== undefined && others.length === 0 ? only : null,
     ...tally,
-    reading: accountOf(source, example, notes),
+    reading: accountOf(opened, example, notes),
     period: spans.whole,
     spans,
     keepsZeros,
-    spool,
+    spill,
     *rows() {
-      for (const bucket of spool.buckets())
+      for (const bucket of spill.buckets())
         yield* counts
           ? settleDuplicates(bucket, options).rows.map((row) => ownCount(row, id))
           : numberAlike(bucket)
     },
-    close: () => spool.close(),
+    close: () => spill.close(),
   }
 }
 

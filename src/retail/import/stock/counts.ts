@@ -8,7 +8,7 @@ import { type HashedRow, type IdentifiedRow, ownCount } from '../identity.js'
 import { ImportError, type ImportOptions } from '../options.js'
 import type { Row } from '../reading/rows.js'
 import type { StockService } from '../service.js'
-import { Spool } from '../spool.js'
+import { Spill } from '../spill.js'
 import type { StockFile } from './check-file.js'
 import type { Spans } from './spans.js'
 
@@ -66,7 +66,7 @@ export async function findUnlisted(
   service: StockService,
 ): Promise<{ rows(): Iterable<IdentifiedRow>; close(): void }> {
   // With the same buckets as the file, so that one of each is compared at a time.
-  const levels = new Spool<Row>(file.spool.bucketCount)
+  const levels = new Spill<Row>(file.spill.bucketCount)
   try {
     for (const { branch, to } of file.spans) {
       const time = { micros: to, date: formatTime(to).slice(0, 10) }
@@ -87,7 +87,7 @@ export async function findUnlisted(
   }
   return {
     *rows() {
-      const listedIn = file.spool.buckets()
+      const listedIn = file.spill.buckets()
       for (const [index, bucket] of levels.buckets().entries()) {
         const listed = new Set(
           Array.from(listedIn[index] ?? [], ([, { sku, branch }]) => levelId(sku, branch)),

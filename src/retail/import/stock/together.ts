@@ -2,7 +2,7 @@
 
 import { levelId } from '../../stock/ledger.js'
 import { ImportError, type ImportOptions } from '../options.js'
-import { Spool } from '../spool.js'
+import { Spill } from '../spill.js'
 import type { StockFile } from './check-file.js'
 import { shared } from './doubts.js'
 
@@ -15,7 +15,7 @@ export async function checkTogether(files: readonly StockFile[], options: Import
   const counts = options.as === 'counts'
   if (counts ? options.duplicates === 'recount' : options.skipShared) return
 
-  const marks = new Spool<Mark>(Math.max(1, ...files.map(({ spool }) => spool.bucketCount)) * 4)
+  const marks = new Spill<Mark>(Math.max(1, ...files.map(({ spill }) => spill.bucketCount)) * 4)
   try {
     files.forEach((file, index) => {
       for (const { id, number, sku, branch, quantity, time, receipt } of file.rows()) {

@@ -23,7 +23,7 @@ interface Bucket {
  * Items on disk, in buckets by group, so that all of one group can be compared while only one
  * bucket's worth is in memory. The file is unlinked at once: not even a crash leaves it behind.
  */
-export class Spool<Item> {
+export class Spill<Item> {
   readonly #descriptor: number
   readonly #buckets: Bucket[]
   #end = 0
