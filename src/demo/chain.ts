@@ -7,9 +7,12 @@ export const HOT_SKU = 'HOT-CONSOLE'
 export const HOT_UNITS = 100
 const SKUS = 400
 const SKUS_A_BRANCH = 6
-const HOUR_MS = 3600_000
-/** The day is sent in this many rounds of three hours, and the stragglers in one more. */
+/** The day is sent in this many rounds, and the stragglers in one more. */
 export const ROUNDS = 4
+/** All of it is sent now. So the day is squeezed into the last hour, or every sale would show as hours late. */
+const ROUND_MS = 10 * 60_000
+/** The offline branch's sales are meant to. */
+const OFFLINE_ROUND_MS = 3 * 3600_000
 
 export interface ChainEvent {
   specversion: '1.0'
@@ -57,8 +60,8 @@ export function makeChain(size: number, seed: number, nowMs: number): Chain {
     repeats: 0,
     delayed: 0,
   }
-  const openedMs = nowMs - 14 * HOUR_MS
-  const during = (round: number) => openedMs + Math.max(0, (round - 1) * 3 * HOUR_MS + 1 + below(3 * HOUR_MS))
+  const during = (round: number, roundMs: number) =>
+    nowMs - (ROUNDS + 0.5) * roundMs + Math.max(0, (round - 1) * roundMs + 1 + below(roundMs))
 
   /** Only what commutes can be delayed without changing the result. Anything can be repeated. */
   function send(
@@ -68,7 +71,7 @@ export function makeChain(size: number, seed: number, nowMs: number): Chain {
     delayable = false,
   ): void {
     const source = sender ? `/branches/${sender}` : '/head-office'
-    const time = new Date(during(round)).toISOString()
+    const time = new Date(during(round, sender === offline ? OFFLINE_ROUND_MS : ROUND_MS)).toISOString()
     const event: ChainEvent = { specversion: '1.0', source, id: `e${chain.events.length}`, time, ...fields }
     const later = (than: number) => than + 1 + below(ROUNDS + 1 - than)
     const arrives = delayable && random() < 0.05 ? later(round) : round
