@@ -193,7 +193,8 @@ describe('A Kafka record', () => {
       if (idIn === 'ce_id') expect(read.envelope.id).toBe(id.toWellFormed())
       // The numbers that JSON.parse would change have a test of their own.
       const text = String(record.value).trim()
-      if (text && !/\de/.test(text)) expect(read.envelope.data).toEqual(dataOf(JSON.parse(text)) ?? {})
+      if (text && !/\de/.test(text))
+        expect(JSON.stringify(read.envelope.data)).toBe(JSON.stringify(dataOf(JSON.parse(text)) ?? {}))
       return true
     })
   })
@@ -214,10 +215,14 @@ test('a time is the instant that Temporal finds in it, or it is no RFC 3339 time
   const times = fc
     .tuple(
       fc.date({ min: new Date('0000-01-01'), max: new Date('9999-12-31'), noInvalidDate: true }),
+      fc.constantFrom('$&', '$&', '-02-29T', '-02-30T', '-04-31T', '-12-31T'),
       fc.constantFrom('', '.5', '.123456', '.123456789'),
       fc.constantFrom('Z', 'z', '+03:30', '-23:59'),
     )
-    .map(([date, fraction, offset]) => date.toISOString().slice(0, 19) + fraction + offset)
+    .map(
+      ([date, day, fraction, offset]) =>
+        date.toISOString().slice(0, 19).replace(/-.*T/, day) + fraction + offset,
+    )
   const SHAPE = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)$/i
   function expected(text) {
     try {

@@ -101,10 +101,16 @@ describe('A workbook', async () => {
     const rowsIn = async (bytes) =>
       (await readSheets(bytes)).map(({ name, blocks }) => [name, blocks.map(deserialize)])
     const right = await Promise.all(archives.map(rowsIn))
-    const inputs = fc
+    const anywhere = fc
       .nat(2)
       .chain((index) => fc.tuple(fc.constant(index), damaged(fc.constant(archives[index]))))
-    await fuzz(inputs, 400, async ([index, bytes]) => {
+    // Most of an archive says nothing of the cells, so some damage is aimed at a value.
+    const at = stored.indexOf('<v>125') + 3
+    const inValue = damaged(fc.constant('125')).map((value) => [
+      1,
+      Buffer.concat([stored.subarray(0, at), value, stored.subarray(at + 3)]),
+    ])
+    await fuzz(fc.oneof({ arbitrary: anywhere, weight: 5 }, inValue), 400, async ([index, bytes]) => {
       const sheets = await orRefused(() => rowsIn(bytes))
       if (sheets) expect(sheets).toEqual(right[index])
       return sheets
@@ -124,6 +130,23 @@ describe('A workbook', async () => {
     const turned = Buffer.from(stored)
     turned[turned.indexOf('<v>125') + 3] ^= 2
     await expect(read(turned)).rejects.toThrow(/sheet1.xml is damaged/)
+  })
+
+  test('names the limit of a row', async () => {
+    const cell = `<c r="B2" t="str"><v>${'1'.repeat(2 ** 20)}</v></c>`
+    await expect(readSheets(Buffer.from(withCell(cell)))).rejects.toThrow(
+      /Row 2 of sheet "Sales" .* limit of 1 MiB/,
+    )
+  })
+
+  test('is not refused for a stray cell in a hidden sheet', async () => {
+    const both = unzipSync(await workbook({ Old: [['SKU']], Sales: [['SKU']] }))
+    const edited = (name, from, to) => ({ [name]: strToU8(strFromU8(both[name]).replace(from, to)) })
+    const stray = edited(SHEET, '</row>', '</row><row r="1048576"><c r="XFD1048576"><v>1</v></c></row>')
+    const hidden = edited('xl/workbook.xml', 'name="Old"', 'name="Old" state="hidden"')
+    const sheetsOf = (changes) => readSheets(Buffer.from(zipSync({ ...both, ...changes })))
+    await expect(sheetsOf(stray)).rejects.toThrow('limit of 2 GB')
+    expect(await sheetsOf({ ...stray, ...hidden })).toMatchObject([{ name: 'Sales' }])
   })
 
   test.each([' ', '0x10'])('whose number is %j does not give 0 or 16', async (text) => {

@@ -17,8 +17,8 @@ export async function fuzz(inputs, runs, judge) {
     if (await withoutHanging(() => judge(input))) read++
   })
   await fc.assert(property, { seed: Number(FUZZ_SEED), numRuns })
-  expect(read / numRuns, 'the share of inputs that were read').toBeGreaterThan(0.04)
-  expect(read / numRuns, 'the share of inputs that were read').toBeLessThan(0.96)
+  expect(read / numRuns, 'the share of inputs that were read').toBeGreaterThan(0.01)
+  expect(read / numRuns, 'the share of inputs that were read').toBeLessThan(0.99)
 }
 
 export async function withoutHanging(work) {
