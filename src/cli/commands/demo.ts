@@ -97,7 +97,7 @@ function describe(chain: Chain, verdict: Verdict, seconds: number): string {
       `${number(deliveries.length)} events from ${number(branches.length)} branches, in ${seconds.toFixed(0)} s with the check`,
     ],
     ['Repeats', `${number(repeats)} events came twice`],
-    ['Delays', `${number(delayed)} came hours late`],
+    ['Delays', `${number(delayed)} came after later ones`],
     ['Offline branch', `${offline} kept ${number(spooled)} on disk until the day was over`],
     ['Missing version', `order ${stuckOrder} never got its version 2`],
     ['Hot SKU', `${number(sold)} sold, of ${HOT_UNITS} in stock`],
