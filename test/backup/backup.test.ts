@@ -1,11 +1,22 @@
 import { createReadStream, createWriteStream, readdirSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { Readable, Writable } from 'node:stream'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { gunzipSync, gzipSync } from 'node:zlib'
-import { backUp, restore } from 'evenkeel'
+import { backUp, defineApp, defineConsumer, restore } from 'evenkeel'
 import { expect, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
-import { caughtUp, note, notesApp, notesStream, range, seen, send, version } from '../support/notes-app.mjs'
+import {
+  caughtUp,
+  migrations,
+  note,
+  notesApp,
+  notesStream,
+  range,
+  seen,
+  send,
+  version,
+} from '../support/notes-app.mjs'
 import { evenkeel, flags, serve } from '../support/processes.js'
 import { drained, httpReceiver } from '../support/receivers.js'
 import { expectCleanAudit, replay, rollBack, steer, traffic } from '../support/replays.js'
@@ -91,7 +102,19 @@ describePostgres('A backup', () => {
         id bigint generated always as identity, "a b" text, padded char(4), ratio float8, exact numeric, at timestamptz,
         day date, span interval, raw bytea, doc json, tags text[], mood mood, yes boolean
       );
-      create table seeded (name text);
+      create table seeded (name text primary key, loose bpchar default 'a  ');
+      create table early (name text references seeded deferrable initially deferred);
+      insert into early values ('kept');
+      create temp table scratch () on commit drop;
+      create function inner_one(n integer) returns boolean language plpgsql immutable as $$ begin return n > 0; end $$;
+      create function outer_one(n integer) returns boolean language plpgsql immutable as $$ begin return inner_one(n); end $$;
+      alter table seen add check (outer_one(n));
+      create table ruled (turn integer);
+      create rule copy_turn as on insert to a_child do also insert into ruled values (new.turn);
+      create materialized view counted as select count(*) from seen;
+      create sequence unused;
+      create table lax as select -1 as n;
+      alter table lax add check (n > 0) not valid;
       insert into seeded values ('kept'), ('deleted');
       create table parts (n integer primary key) partition by list (n);
       create table parts_rest partition of parts default;
@@ -112,9 +135,11 @@ describePostgres('A backup', () => {
       await set(from, setting)
     const first = await start(app, from)
     await send(first, note(1), note(2))
+    await replay(first, 'second')
     await query(
       from.database,
-      `set search_path = evenkeel_notes__1; delete from seeded where name = 'deleted'; insert into seeded values ('closed');
+      `set search_path = evenkeel_notes__1; refresh materialized view counted; select setval('unused', 40, false);
+       delete from seeded where name = 'deleted'; insert into seeded values ('closed');
        insert into "Odd ""Name" values (default, E'[line\\n\\u2028"\\\\ 🫖', 'a', 0.1::float8 + 0.2, 9007199254740993.10,
          '2026-03-04 01:02:03.456789Z', '2026-03-04', '-1 day -2 hours', '\\x00ff', '{"a": 1,  "a": "\\u0000"}', '{NULL,"NULL",""}', 'wild', true);
        insert into "Odd ""Name" default values`,
@@ -125,11 +150,14 @@ describePostgres('A backup', () => {
       one.read(app.consumers[0], async (sql) => {
         await sql`select set_config('datestyle', 'ISO', true), set_config('extra_float_digits', '3', true),
                          set_config('intervalstyle', 'postgres', true)`
-        const tables = ['seen', 'a_child', '"Odd ""Name"', 'seeded', 'parts']
+        const tables = ['seen', 'a_child', '"Odd ""Name"', 'seeded', 'parts', 'ruled', 'counted', 'lax']
         return sql.query(tables.map((table) => `select t::text from ${table} t`).join(' union all '))
       })
     expect(await contents(engine)).toEqual(await contents(first))
     expect(JSON.stringify(await contents(engine))).toContain('0.30000000000000004')
+    expect(await query(to.database, "select nextval('evenkeel_notes__1.unused')::int")).toEqual([
+      { nextval: 40 },
+    ])
     await send(engine, note(3))
     expect(await query(to.database, 'table evenkeel_notes.a_child')).toContainEqual({ turn: 3, twice: 6 })
     await expect(query(to.database, 'insert into evenkeel_notes__1.a_child values (99)')).rejects.toThrow(
@@ -169,11 +197,93 @@ describePostgres('A backup', () => {
     expect(await copy.replays.list()).toEqual([])
 
     const own = await postgresStore()
-    await start(notesApp(), own)
-    await query(own.database, 'alter table evenkeel_notes__1.seen add by_hand text')
-    await expect(backUp(own, nowhere(), { skipOtherTables: true })).rejects.toThrow(
-      /No migration made.*seen\.by_hand/,
+    const skipping = () => backUp(own, nowhere(), { skipOtherTables: true })
+    const migrate = async (...later) => {
+      const more = later.map((sql, index) => ({
+        number: index + 2,
+        name: 'later',
+        olderCode: 'compatible',
+        sql,
+      }))
+      await (await start(notesApp(undefined, { migrations: [...migrations, ...more] }), own)).stop()
+    }
+    await migrate()
+    const byHand =
+      'alter table seen add if not exists by_hand text, alter n type bigint; create sequence if not exists numbers'
+    await query(own.database, `drop view evenkeel_notes.seen; set search_path = evenkeel_notes__1; ${byHand}`)
+    await migrate('select')
+    await expect(skipping()).rejects.toThrow(
+      /No migration made.*numbers, seen\.n bigint, seen\.by_hand text\./,
     )
+    await migrate('select', byHand)
+    await skipping()
+
+    await query(
+      own.database,
+      'create table users (id text primary key); alter table evenkeel_notes__1.seen add foreign key (key) references users',
+    )
+    await expect(skipping()).rejects.toThrow('has a foreign key to users')
+  })
+
+  test('is refused to a role that cannot read the sequences', async () => {
+    const store = await postgresStore()
+    await start(notesApp(), store)
+    const url = new URL(store.database)
+    url.username = `reader_${url.pathname.slice(1)}`
+    await query(
+      store.database,
+      `create role ${url.username} login password '${url.password}';
+       grant usage on schema evenkeel, evenkeel_notes__1 to ${url.username};
+       grant select on all tables in schema evenkeel, evenkeel_notes__1 to ${url.username}`,
+    )
+    await expect(backUp({ database: url.href }, createWriteStream(newFile()))).rejects.toThrow(
+      /permission denied for sequence/,
+    )
+  })
+
+  test("is restored although a migration reads a later consumer's view", async () => {
+    const store = await postgresStore()
+    const [first] = notesApp().consumers
+    const later = defineConsumer({ ...first, name: 'later' })
+    await (await start(defineApp({ consumers: [first, later] }), store)).stop()
+    const reading = {
+      number: 2,
+      name: 'copy',
+      olderCode: 'compatible',
+      sql: 'create table copy as table evenkeel_later.seen',
+    }
+    const app = defineApp({
+      consumers: [defineConsumer({ ...first, migrations: [...migrations, reading] }), later],
+    })
+    const { database } = await restored(await fileOf(await start(app, store)), await postgresStore())
+    expect(await query(database, 'table evenkeel_notes.copy')).toEqual([])
+  })
+
+  test('lets no deadline pass before the events that met it have been sent again', async () => {
+    const streams = [notesStream({ ordering: 'version', gaps: { skipAfterMs: 1 } })]
+    const remind = ({ data: { n } }, { publish }) => {
+      const reminder = { type: 'Noted', subject: `reminder-${n}`, aggregateversion: 1, data: { n: 100 + n } }
+      if (n === 1 || n === 50) publish(`remind ${n}`, reminder, n === 1 ? { at: new Date(0) } : {})
+    }
+    const store = await postgresStore()
+    const first = await start(notesApp(remind, { streams }), { ...store, consume: false })
+    await first.publish([version(1), version(3), version(2, 'never')])
+
+    const engine = await start(
+      notesApp(remind, { streams }),
+      await restored(await fileOf(first), await postgresStore()),
+    )
+    await expect.poll(() => engine.parked.list()).toMatchObject([{ reason: 'gap' }, { reason: 'gap' }])
+    await send(engine, version(1, 'b', { data: { n: 50 } }))
+    await caughtUp(engine)
+    // Longer than the policy takes to look.
+    await sleep(1200)
+    expect(await send(engine, version(2))).toEqual(['applied'])
+    expect(await seen(engine)).toEqual([1, 50, 150, 2, 3])
+
+    await engine.effects.release(BY)
+    await expect.poll(() => seen(engine, 'never')).toEqual([2])
+    await expect.poll(() => seen(engine, 'reminder-1')).toEqual([101])
   })
 
   test('that is damaged, cut short, of a later release or no backup at all restores nothing', async () => {

@@ -65,7 +65,9 @@ describeStores('A key', (newStore) => {
     ])
     expect(await openTo(keys.reader)).toEqual(
       routes
-        .flatMap(([method, path]) => (method === 'GET' && path !== '/v1/keys' ? `GET ${path.slice(3)}` : []))
+        .flatMap(([method, path]) =>
+          method === 'GET' && !['/v1/keys', '/v1/backup'].includes(path) ? `GET ${path.slice(3)}` : [],
+        )
         .sort(),
     )
   })

@@ -21,6 +21,7 @@ import {
   withClientOptions,
 } from '../options.js'
 import { number, plain, print, printJson } from '../output.js'
+import { onSignal } from '../signals.js'
 
 export const backupCommand = withClientOptions(
   new EvenkeelCommand('backup')
@@ -35,6 +36,10 @@ export const backupCommand = withClientOptions(
 
   // It gets its name only once it is on disk, and has been read back whole.
   const draft = `${path}.${randomBytes(4).toString('hex')}.partial`
+  onSignal().addEventListener('abort', () => {
+    rmSync(draft, { force: true })
+    process.exit(1)
+  })
   try {
     const output = createWriteStream(draft, { flags: 'wx', mode: 0o600, flush: true })
     await once(output, 'open')

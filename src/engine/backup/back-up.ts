@@ -51,11 +51,26 @@ async function* linesOf(sql: Sql, { schemas, tables }: Contents): AsyncGenerator
       yield `${some.join('\n')}\n`
     }
   }
-  // A sequence is not part of the snapshot, so it is past all that the rows have drawn.
-  const sequences = await sql<Trailer['sequences'][number]>`
-    select format('%I.%I', schemaname, sequencename) as name, last_value::text as last from pg_sequences
-    where schemaname = any(${schemas.map(({ name }) => name)}::text[]) and last_value is not null order by 1`
-  yield line({ rows, sequences })
+  yield line({ rows, sequences: await readSequences(sql, schemas) })
+}
+
+/** A sequence is not part of the snapshot, so it is past all that the rows have drawn. */
+async function readSequences(sql: Sql, schemas: Contents['schemas']): Promise<Trailer['sequences']> {
+  const found = await sql<{ name: string }>`
+    select format('%I.%I', schemaname, sequencename) as name from pg_sequences
+    where schemaname = any(${schemas.map(({ name }) => name)}::text[]) order by 1`
+  const sequences: Trailer['sequences'] = []
+  // Not from the view, which shows null for a role that may not read one.
+  for (const { name } of found)
+    sequences.push(
+      onlyRow(
+        await sql.query(
+          `select $1::text as name, last_value::text as last, is_called as called from ${name}`,
+          [name],
+        ),
+      ),
+    )
+  return sequences
 }
 
 /** A row may hold 50 bytes or 8 MiB, so the longest decides how many are fetched at once. */
@@ -70,7 +85,9 @@ async function* rowsOf(sql: Sql, { name, columns }: Table): AsyncGenerator<strin
   if (longest === null) return
 
   const count = Math.min(Math.ceil(FETCH.bytes / longest), FETCH.rows)
-  const values = `array[${columns.map((column) => `${column.name}::text collate "C"`)}]::text[]`
+  // `concat` gives a type's own text form, which a cast does not always do.
+  const textOf = ({ name }: Column) => `case when num_nulls(${name}) = 0 then concat(${name}) collate "C" end`
+  const values = `array[${columns.map(textOf)}]::text[]`
   await sql.query(
     `declare rows no scroll cursor for select to_json(${values})::text as row from only ${name}`,
   )

@@ -1,8 +1,8 @@
 // What goes into a backup. It is only what a restore can make again from the migrations, and nothing is left out unasked.
 
 import { viewSchemaOf } from '../consumer/views.js'
-import { onlyRow, type Sql } from '../database/database.js'
-import { listColumns } from '../database/migrate.js'
+import type { Sql } from '../database/database.js'
+import { findStrays } from '../database/made.js'
 import { EvenkeelError } from '../errors.js'
 import { readTables, type Table } from './catalog.js'
 import type { BackedUpSchema } from './format.js'
@@ -22,19 +22,20 @@ export async function holdContents(sql: Sql, skipOtherTables: boolean): Promise<
   const schemas = await readSchemas(sql)
   const isOurs = ({ schema }: Table) => schemas.some(({ name }) => name === schema)
 
-  const others = all.filter((table) => !isOurs(table)).map(({ name }) => name)
+  const others = all.filter((table) => !isOurs(table))
   if (others.length > 0 && !skipOtherTables) {
     throw refusal(
-      `The database also has tables that no migration made in a consumer's schema: ${some(others)}. If a handler writes to them, a backup without them would take their events for applied, so back up the whole database instead. If none does, add --skip-other-tables.`,
+      `The database also has tables that no migration made in a consumer's schema: ${some(others.map(({ name }) => name))}. If a handler writes to them, a backup without them would take their events for applied, so back up the whole database instead. If none does, add --skip-other-tables.`,
     )
   }
   const tables = all.filter((table) => isOurs(table) && table.name !== LEFT_OUT)
   await lock(sql, tables)
+  await checkNoKeyLeadsOut(sql, tables, others)
   for (const { name } of schemas) await checkMadeByMigrations(sql, name)
   return { schemas, tables }
 }
 
-/** The engine's first, and then the live ones, in case a migration reads another consumer's views. */
+/** The engine's first. */
 async function readSchemas(sql: Sql): Promise<BackedUpSchema[]> {
   const rows = await sql<Omit<BackedUpSchema, 'views'> & { consumer: string | null }>`
     select schema as name, c.name as consumer, json_agg(json_build_object(
@@ -59,16 +60,24 @@ async function lock(sql: Sql, tables: readonly Table[]): Promise<void> {
 }
 
 async function checkMadeByMigrations(sql: Sql, schema: string): Promise<void> {
-  const { columns: made } = onlyRow(
-    await sql<{ columns: string[] }>`
-      select columns from evenkeel.migrations where schema = ${schema} order by number desc limit 1`,
-  )
-  const known = new Set(made)
-  const added = (await listColumns(sql, schema)).filter((column) => !known.has(column))
-  if (added.length === 0) return
+  const strays = (await findStrays(sql, schema)).map(({ text }) => text)
+  if (strays.length === 0) return
   throw refusal(
-    `No migration made these columns of the schema ${schema}, so a restore could not: ${some(added)}. Add a migration that makes them if they do not exist, or back up the whole database instead.`,
+    `No migration made these in the schema ${schema}, so a restore could not: ${some(strays)}. Add a migration that makes them if they do not exist, or back up the whole database instead.`,
   )
+}
+
+async function checkNoKeyLeadsOut(
+  sql: Sql,
+  tables: readonly Table[],
+  others: readonly Table[],
+): Promise<void> {
+  const [oids, otherOids] = [tables, others].map((some) => some.map(({ oid }) => oid))
+  const [key] = await sql<{ name: string; other: string }>`
+    select conrelid::regclass::text as name, confrelid::regclass::text as other from pg_constraint
+    where conrelid = any(${oids}::oid[]) and confrelid = any(${otherOids}::oid[])`
+  if (key)
+    throw refusal(`${key.name} has a foreign key to ${key.other}, so back up the whole database instead.`)
 }
 
 function some(names: readonly string[]): string {

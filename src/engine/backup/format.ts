@@ -18,7 +18,7 @@ export interface Header {
   format: number
   release: string
   takenAt: string
-  /** In the order in which to make them. */
+  /** The engine's first. */
   schemas: BackedUpSchema[]
 }
 
@@ -37,7 +37,7 @@ export interface TableStart {
 
 export interface Trailer {
   rows: number
-  sequences: { name: string; last: string }[]
+  sequences: { name: string; last: string; called: boolean }[]
 }
 
 /** What a backup holds. */

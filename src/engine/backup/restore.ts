@@ -7,15 +7,10 @@ import { engineSchema, migrateEngine, setUp } from '../database/store.js'
 import { holdEffects } from '../effects/hold.js'
 import { EvenkeelError, messageOf } from '../errors.js'
 import { readTables, type Table } from './catalog.js'
-import {
-  type BackedUpSchema,
-  type BackupSummary,
-  type Bytes,
-  invalidBackup,
-  readBackup,
-  type TableStart,
-  TEXT_SETTINGS,
-} from './format.js'
+import { type BackedUpSchema, type BackupSummary, type Bytes, readBackup, TEXT_SETTINGS } from './format.js'
+import { clearTheWay, insertion, type Statement } from './loading.js'
+
+type Run = (statement: Statement, values?: unknown[]) => Promise<void>
 
 /**
  * Fills a database that has no store from a backup, in one transaction, and holds its effects.
@@ -28,26 +23,30 @@ export function restore(store: StoreOptions, input: Bytes): Promise<BackupSummar
 async function restoreInto(sql: Sql, input: Bytes): Promise<BackupSummary> {
   await checkNoStore(sql)
   const { path } = onlyRow(await sql<{ path: string }>`select current_setting('search_path') as path`)
+  const run: Run = async ({ schema, text }, values) => {
+    await sql`select set_config('search_path', concat(quote_ident(nullif(${schema}, 'evenkeel')) || ', ', ${path}::text), true)`
+    await sql.query(text, values)
+    await sql`select set_config('search_path', ${path}, true)`
+  }
+
   let tables: Table[] = []
-  let afterwards: string[] = []
+  let afterwards: Statement[] = []
   const summary = await readBackup(input, {
     async header({ schemas }) {
-      for (const schema of schemas) {
-        await makeSchema(sql, schema)
-        await sql`select set_config('search_path', ${path}, true)`
-      }
+      await makeSchemas(sql, run, schemas)
       await sql.query(TEXT_SETTINGS)
       const names = schemas.map(({ name }) => name)
       tables = (await readTables(sql)).filter(({ schema }) => names.includes(schema))
       afterwards = await clearTheWay(sql, names, tables)
     },
-    rows: (start, rows) => insertRows(sql, tables, start, rows),
+    rows: (start, rows) => run(insertion(tables, start), [`[${rows}]`]),
     async trailer({ sequences }) {
       await sql`
-        select setval(name, last) from json_to_recordset(${JSON.stringify(sequences)}) as given (name regclass, last bigint)`
+        select setval(name, last, called)
+        from json_to_recordset(${JSON.stringify(sequences)}) as given (name regclass, last bigint, called boolean)`
     },
   })
-  for (const statement of afterwards) await sql.query(statement)
+  for (const statement of afterwards) await run(statement)
 
   await migrateEngine(sql, true)
   // A rehearsal's copies of a user's tables are in no backup.
@@ -66,67 +65,46 @@ async function checkNoStore(sql: Sql): Promise<void> {
   )
 }
 
-/** As it was when the backup was taken. Any later migrations then find the rows that they expect. */
-async function makeSchema(sql: Sql, { name, views, migrations }: BackedUpSchema): Promise<void> {
-  const isEngine = name === engineSchema.schema
-  if (isEngine && migrations.slice(engineSchema.migrations.length).some(({ compatible }) => !compatible))
-    throw tooNew(engineSchema.owner)
-  if (!isEngine) {
-    await sql.query(`create schema ${pg.escapeIdentifier(name)}`)
-    await sql`select evenkeel.use_schema(${name})`
+/**
+ * As they were when the backup was taken, so that any later migrations find the rows that they expect.
+ * A migration may read another consumer's views, so a schema that fails is tried again after the others.
+ */
+async function makeSchemas(sql: Sql, run: Run, schemas: readonly BackedUpSchema[]): Promise<void> {
+  const failures: { schema: BackedUpSchema; error: unknown }[] = []
+  for (const schema of schemas) {
+    await sql`savepoint making`
+    await makeSchema(sql, run, schema).catch(async (error: unknown) => {
+      if (schema.name === engineSchema.schema) throw error
+      failures.push({ schema, error })
+      await sql`rollback to savepoint making`
+    })
+    await sql`release savepoint making`
   }
+  if (failures.length === schemas.length) throw failures[0]?.error
+  if (failures.length > 0)
+    await makeSchemas(
+      sql,
+      run,
+      failures.map(({ schema }) => schema),
+    )
+}
+
+async function makeSchema(sql: Sql, run: Run, { name, views, migrations }: BackedUpSchema): Promise<void> {
+  if (name !== engineSchema.schema) await sql.query(`create schema ${pg.escapeIdentifier(name)}`)
+  else if (migrations.slice(engineSchema.migrations.length).some(({ compatible }) => !compatible))
+    throw tooNew(engineSchema.owner)
   for (const migration of migrations) {
-    await sql.query(migration.sql).catch((cause: unknown) => {
+    try {
+      // Seeded rows may rely on a check that is deferred, but none may be pending when their table is emptied.
+      await run({
+        schema: name,
+        text: `set constraints all deferred; ${migration.sql}\n; set constraints all immediate`,
+      })
+    } catch (cause) {
       const message = `Migration ${migration.number} (${migration.name}) of the schema ${name} failed: ${messageOf(cause)}`
       throw new EvenkeelError('migration-failed', message, { cause })
-    })
+    }
   }
+  await sql`discard temp`
   if (views) await attachViews(sql, views, name)
-}
-
-/**
- * Lets rows in as they are and in any order: without those that a migration seeded, foreign keys or
- * triggers. Returns the statements that bring the last two back, and all that follows from the rows.
- */
-async function clearTheWay(sql: Sql, schemas: string[], tables: readonly Table[]): Promise<string[]> {
-  const steps = await sql<{ before: string | null; after: string }>`
-    with ours as (
-      select c.oid, c.oid::regclass as name, relkind from pg_class c join pg_namespace n on n.oid = relnamespace
-      where nspname = any(${schemas}::text[])
-    )
-    select before, after from (
-      select 1, name, format('alter table %s drop constraint %I', name, conname),
-             format('alter table %s add constraint %I %s', name, conname, pg_get_constraintdef(c.oid))
-      from pg_constraint c join ours on ours.oid = conrelid where contype = 'f' and conparentid = 0
-      union all
-      select 2, name, format('alter table %s disable trigger %I', name, tgname),
-             format('alter table %s enable %s trigger %I', name, case tgenabled when 'A' then 'always' end, tgname)
-      from pg_trigger join ours on ours.oid = tgrelid
-      where relkind = 'r' and tgenabled in ('O', 'A') and tgfoid::regproc::text !~ '^"RI_FKey_|^unique_key_recheck$'
-      union all
-      select 3, name, null, format('refresh materialized view %s', name) from ours where relkind = 'm'
-    ) steps (rank, name, before, after) order by rank, name`
-  for (const { before } of steps) if (before) await sql.query(before)
-  const names = tables.map(({ name }) => name)
-  await sql.query(`truncate ${names}`)
-  return [...steps.map(({ after }) => after), `analyze ${names}`]
-}
-
-async function insertRows(
-  sql: Sql,
-  tables: readonly Table[],
-  { table, columns }: TableStart,
-  rows: string[],
-): Promise<void> {
-  const made = tables.find(({ name }) => name === table)?.columns
-  const values = columns.map((column, index) => {
-    const type = made?.find(({ name }) => name === column)?.type
-    if (!type)
-      throw invalidBackup(`The backup has rows for ${table}.${column}, which none of its migrations makes.`)
-    return `(row ->> ${index})::${type}`
-  })
-  await sql.query(
-    `insert into ${table} (${columns}) overriding system value select ${values} from jsonb_array_elements($1) as row`,
-    [`[${rows}]`],
-  )
 }

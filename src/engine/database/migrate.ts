@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
 import { EvenkeelError, messageOf } from '../errors.js'
 import { onlyRow, type Sql } from './database.js'
+import { findStrays, listParts, madeBy } from './made.js'
 import type { Migration } from './migration-files.js'
 
 interface Stored {
@@ -65,6 +66,7 @@ export async function runMigrations(
 ): Promise<void> {
   for (const migration of pending) {
     const { number, name, olderCode } = migration
+    const strays = number > 1 ? await findStrays(sql, schema) : []
     try {
       await sql.query(migration.sql)
       await checkNoExtension(sql, schema)
@@ -73,21 +75,12 @@ export async function runMigrations(
       throw new EvenkeelError('migration-failed', message, { cause })
     }
     await sql`
-      insert into evenkeel.migrations (schema, number, name, checksum, compatible, sql, columns)
+      insert into evenkeel.migrations (schema, number, name, checksum, compatible, sql, made)
       values (
         ${schema}, ${number}, ${name}, ${checksumOf(migration)}, ${olderCode === 'compatible'},
-        ${migration.sql}, ${await listColumns(sql, schema)}
+        ${migration.sql}, ${madeBy(migration.sql, await listParts(sql, schema), strays)}
       )`
   }
-}
-
-/** Those of a schema's tables, each as `table.column`. */
-export async function listColumns(sql: Sql, schema: string): Promise<string[]> {
-  const rows = await sql<{ name: string }>`
-    select format('%I.%I', relname, attname) as name
-    from pg_class c join pg_attribute on attrelid = c.oid and attnum > 0 and not attisdropped
-    where relnamespace = to_regnamespace(quote_ident(${schema})) and relkind = 'r' order by relname, attnum`
-  return rows.map(({ name }) => name)
 }
 
 /** A database has each extension once, so one in a generation would be missing from the next, and go with its own. */

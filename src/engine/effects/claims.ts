@@ -54,12 +54,15 @@ export async function lockOutbox(sql: Sql): Promise<void> {
   await sql`select evenkeel.hold(-2, true), set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true)`
 }
 
-/** Claims what is due and first in its lane, and says whether it put any behind. It looks at `ahead` more than fit. */
+/**
+ * Claims what is due and first in its lane, and says whether it put any behind. It looks at `ahead` more than fit.
+ * Without `timed`, it passes over those that were declared with an `at`.
+ */
 export async function claimDue(
   sql: Sql,
   consumerIds: readonly number[],
   rooms: readonly Room[],
-  ahead: number,
+  { ahead, timed }: { ahead: number; timed: boolean },
 ): Promise<{ claimed: Claimed[]; sorted: boolean }> {
   const rows = await sql<Claimed & { behind: boolean }>`
     with looked as (
@@ -75,6 +78,7 @@ export async function claimDue(
         ) as behind
         from evenkeel.effects e
         where name = wanted and due_micros <= evenkeel.now_micros() and consumer_id = any(${consumerIds}::int[])
+          and (${timed} or lane is not null)
         order by due_micros, number limit free + ${ahead}
       ) due
     )

@@ -27,7 +27,7 @@ export function countEffects(sql: Sql): Promise<EffectCounts[]> {
 
 /** How far the publishing of events has come. */
 export interface Publishing {
-  /** Those that are due. */
+  /** Those that are due. One with an `at` is not, while effects are held. */
   waiting: number
   /** The numbers of the first and the last of them. */
   first: number | null
@@ -48,6 +48,7 @@ export async function readPublishing(
              (select sum(delivered)::float8 from evenkeel.effect_names where name = any(${names}::text[])) as delivered
       from evenkeel.effects e
       where name = any(${names}::text[]) and consumer_id = any(${consumerIds}::int[])
-        and state <> 'cancelled' and since_micros <= evenkeel.now_micros()`,
+        and state <> 'cancelled' and since_micros <= evenkeel.now_micros()
+        and (lane is not null or not exists (select from evenkeel.effect_holds where released_micros is null))`,
   )
 }

@@ -71,7 +71,7 @@ export function startDispatcher(
         const hold = await readHold(sql)
         if (hold && !held) logger.warn({ ...hold }, 'Effects are held until "evenkeel effects release"')
         held = hold !== undefined
-        return claimDue(sql, consumerIds, held ? rooms.filter(staysInStore) : rooms, ahead)
+        return claimDue(sql, consumerIds, held ? rooms.filter(staysInStore) : rooms, { ahead, timed: !held })
       },
       { timeoutMs: ROUND_TIMEOUT_MS },
     )

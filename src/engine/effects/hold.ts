@@ -1,4 +1,5 @@
 // A store that was restored does not know which of its effects have gone out since. So none goes until an operator says.
+// Nor does a deadline pass, for an expiry or a gap: the event that met it in time may have yet to be sent again.
 
 import type { RaisedAlert } from '../alerts/alert.js'
 import type { Sql } from '../database/database.js'

@@ -2,6 +2,7 @@ import { readPositions } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
 import { nowMicros } from '../database/store.js'
+import { readHold } from '../effects/hold.js'
 import type { Stream } from '../event/stream.js'
 import { parseTime } from '../event/time.js'
 import { offsetsOf, type Position } from '../log/log.js'
@@ -79,7 +80,7 @@ function skipper(
 
   return async () => {
     const beganBy = mark?.beganBy ?? (await store.transaction(nowMicros)) - afterMs * 1000
-    const names = await store.transaction((sql) => overdue(sql, beganBy))
+    const names = await store.transaction(async (sql) => ((await readHold(sql)) ? [] : overdue(sql, beganBy)))
     if (names.length === 0) {
       mark = undefined
       // A key that was just freed shows its next gap only after its turn.

@@ -10,7 +10,7 @@ create table evenkeel.migrations (
   compatible  boolean not null,  -- whether code that lacks this migration may still run
   applied_at  timestamptz not null default now(),
   sql         text not null,     -- a backup carries it, so that a restore needs no app
-  columns     text[] not null,   -- of the schema's tables once it had run, which is all that a restore can fill
+  made        text[] not null,   -- the columns and sequences that the migrations up to this one have made
   primary key (schema, number)
 );
 
