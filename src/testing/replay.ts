@@ -12,7 +12,12 @@ const SHOWN_DIFFERENCES = 10
 
 /** Replays each consumer's journal as `evenkeel replay` would, and throws if the result is not the live one. */
 export async function assertReplaysAlike({ store, consumers }: Sandbox): Promise<void> {
-  for (const registered of consumers) if (hasHandler(registered.consumer)) await replay(store, registered)
+  const withTables = consumers.filter(
+    ({ consumer }) => hasHandler(consumer) && (consumer.migrations ?? consumer.tables),
+  )
+  if (withTables.length === 0)
+    fail('No consumer has migrations, or lists its tables, so there is nothing to replay.')
+  for (const registered of withTables) await replay(store, registered)
 }
 
 async function replay(store: Store, registered: Registered): Promise<void> {

@@ -4,6 +4,7 @@ import { AssertionError } from 'node:assert'
 import { isDeepStrictEqual } from 'node:util'
 import { type CloudEvent, exactJson } from '../engine/event/cloud-event.js'
 import { canonicalJson } from '../engine/event/json.js'
+import { invalidOption } from '../engine/options.js'
 
 /** A CloudEvent. Its `source` defaults to `/test`, and its `id` to its place in the list, from 1. */
 export type TestEvent = Partial<CloudEvent> & Pick<CloudEvent, 'type' | 'subject'>
@@ -44,23 +45,37 @@ export interface Case extends Expected {
 }
 
 export function assertExpected(result: Result, given: Expected): void {
-  const {
-    outcomes,
-    rows = {},
-    effects,
-    published,
-    parked,
-  } = JSON.parse(exactJson(given) as string) as Expected
-  if (parked) assertSame('The parked keys', sorted(narrowed(result.parked, parked)), sorted(parked))
+  const { outcomes, rows = {}, effects, published, parked } = asJson(given)
+  if (parked) assertSame('The parked keys', ...inAnyOrder(result.parked, parked))
   else assertNoFailure(result)
   if (outcomes) assertSame('The outcomes', result.outcomes, outcomes)
   for (const [table, expected] of Object.entries(rows)) {
     if (!Object.hasOwn(result.rows, table))
       fail(`There is no table ${table}, only ${Object.keys(result.rows).join(', ')}.`)
-    assertSame(`The rows of ${table}`, sorted(narrowed(result.rows[table] ?? [], expected)), sorted(expected))
+    assertSame(`The rows of ${table}`, ...inAnyOrder(result.rows[table] ?? [], expected))
   }
-  if (effects) assertSame('The effects', narrowed(result.effects, effects), effects)
-  if (published) assertSame('The published events', narrowed(result.published, published), published)
+  if (effects) assertSame('The effects', ...inOrder(result.effects, effects))
+  if (published) assertSame('The published events', ...inOrder(result.published, published))
+}
+
+function asJson({ rows, ...lists }: Expected): Expected {
+  for (const [name, items] of [...Object.entries(lists), ...Object.entries(rows ?? {})]) {
+    if (!Array.isArray(items)) throw invalidOption(`A case needs a list as ${name}.`)
+    // JSON would leave it out, and so nothing would be compared.
+    const [field] = items.flatMap((item) =>
+      Object.keys(Object(item)).filter((key) => item[key] === undefined),
+    )
+    if (field)
+      throw invalidOption(`A case expects undefined as ${field} in ${name}. For no value, expect null.`)
+  }
+  return JSON.parse(exactJson({ rows, ...lists }) as string)
+}
+
+/** Or a check of the handler would pass without having called it. */
+export function assertHandled(result: Result): void {
+  assertNoFailure(result)
+  if (result.outcomes.some((outcome) => /^(applied|refused)/.test(outcome))) return
+  fail(`No event reached a handler. Their outcomes: ${[...new Set(result.outcomes)].join(', ') || 'none'}.`)
 }
 
 export function assertNoFailure({ parked }: Result): void {
@@ -98,11 +113,24 @@ function textOf(item: unknown): string {
   return canonicalJson(item, Number.NEGATIVE_INFINITY)
 }
 
-/** Each item with only the fields that the expected ones have. Where none is expected, all are worth showing. */
-function narrowed(items: readonly object[], expected: readonly object[]): readonly object[] {
-  const wanted = new Set(expected.flatMap(Object.keys))
-  if (wanted.size === 0 && expected.length === 0) return items
-  return items.map((item) => Object.fromEntries(Object.entries(item).filter(([name]) => wanted.has(name))))
+type Pair = [actual: readonly object[], expected: readonly object[]]
+
+/** An item with only the fields that another has. */
+function narrowed(item: object, like: object = item): object {
+  return Object.fromEntries(Object.entries(item).filter(([name]) => Object.hasOwn(like, name)))
+}
+
+function inOrder(items: readonly object[], expected: readonly object[]): Pair {
+  return [items.map((item, index) => narrowed(item, expected[index])), expected]
+}
+
+function inAnyOrder(items: readonly object[], expected: readonly object[]): Pair {
+  const fields = new Set(expected.map((item) => Object.keys(item).sort().join(', ')))
+  if (fields.size > 1)
+    throw invalidOption(
+      `Items that may come in any order must all name the same fields, not: ${[...fields].join('; ')}.`,
+    )
+  return [sorted(items.map((item) => narrowed(item, expected[0]))), sorted(expected)]
 }
 
 function surplus(items: readonly unknown[], others: readonly unknown[]): unknown[] {

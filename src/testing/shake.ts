@@ -3,7 +3,7 @@ import { messageOf } from '../engine/errors.js'
 import type { Identified } from '../engine/event/reading.js'
 import { checkFunctions, checkOptions, checkWholeNumber, invalidOption } from '../engine/options.js'
 import { seeded } from '../engine/seeded.js'
-import { assertNoFailure, assertSame, type Result, sorted } from './result.js'
+import { assertHandled, assertNoFailure, assertSame, fail, type Result, sorted } from './result.js'
 import type { Script } from './run.js'
 import { calm, eventsOf, precedenceOf, type Schedule, shaken, simpler } from './schedule.js'
 
@@ -17,7 +17,7 @@ export interface ShakeOptions {
   runs?: number
   /** True also reorders a key's events where their stream does not mend that, for a handler whose events commute. */
   anyOrder?: boolean
-  /** Throws if a result is wrong. It takes the place of the comparison with a calm run, for an app whose keys compete. */
+  /** Throws, or returns false, if a result is wrong. It takes the place of the comparison with a calm run, for an app whose keys compete. */
   check?: (result: Result) => unknown
   /** When the events are ingested. Default: when the tester started. */
   now?: string | Date
@@ -63,7 +63,7 @@ export async function shake(script: Script, run: Run, options: ShakeOptions): Pr
     }
   }
 
-  await calmly([...script.events.keys()])
+  assertHandled(await calmly([...script.events.keys()]))
   const precedence = precedenceOf(script.events, script.nowMicros, anyOrder)
   const random = seeded(seed)
   for (let number = 1; number <= runs; number++) {
@@ -88,7 +88,9 @@ function checked(options: ShakeOptions, { events }: Script) {
   if (events.length === 0) throw invalid('needs at least one event')
   if (new Set(events.map(({ identity }) => identity)).size < events.length)
     throw invalid('needs each source and id only once. It makes the repeats itself')
-  return { seed, runs, anyOrder, check }
+  const strictly = async (result: Result) =>
+    (await check?.(result)) === false && fail('The check returned false.')
+  return { seed, runs, anyOrder, check: check && strictly }
 }
 
 interface Failure {

@@ -4,11 +4,13 @@ import { messageOf } from '../engine/errors.js'
 import { checkOptions, invalidOption } from '../engine/options.js'
 import { findFixtures, readFixture } from './fixtures.js'
 import { assertReplaysAlike } from './replay.js'
-import { assertExpected, assertNoFailure, type Case, fail, type Result, type TestEvent } from './result.js'
+import { assertExpected, assertHandled, type Case, fail, type Result, type TestEvent } from './result.js'
 import { run, toScript } from './run.js'
 import { Sandbox } from './sandbox.js'
 import { calm } from './schedule.js'
 import { type ShakeOptions, shake } from './shake.js'
+
+type RunOptions = Pick<Case, 'now'>
 
 export interface TesterOptions {
   /** SQL that runs before the migrations, such as the tables of a consumer that has none of its own. */
@@ -33,8 +35,8 @@ export class Tester {
   }
 
   /** Delivers the events one by one, and returns all that came of them. */
-  run(events: readonly TestEvent[], { now }: Pick<Case, 'now'> = {}): Promise<Result> {
-    return this.#inTurn(() => this.#run(events, now))
+  run(events: readonly TestEvent[], options: RunOptions = {}): Promise<Result> {
+    return this.#inTurn(() => this.#run(events, options))
   }
 
   /** The same, and throws an `AssertionError` unless the result is as the case says. */
@@ -70,9 +72,9 @@ export class Tester {
   }
 
   /** Delivers the events, replays each consumer's journal into new tables, and throws if any row or outcome differs. */
-  checkReplay(events: readonly TestEvent[], { now }: Pick<Case, 'now'> = {}): Promise<void> {
+  checkReplay(events: readonly TestEvent[], options: RunOptions = {}): Promise<void> {
     return this.#inTurn(async () => {
-      assertNoFailure(await this.#run(events, now))
+      assertHandled(await this.#run(events, options))
       await assertReplaysAlike(this.#sandbox)
     })
   }
@@ -82,8 +84,9 @@ export class Tester {
     return this.#inTurn(() => this.#sandbox.close())
   }
 
-  async #run(events: readonly TestEvent[], now: Case['now'] = this.#startedAt): Promise<Result> {
-    const script = await toScript(this.#sandbox.app, events, now)
+  async #run(events: readonly TestEvent[], options: RunOptions): Promise<Result> {
+    checkOptions(options, ['now'], (problem) => invalidOption(`The tester ${problem}.`))
+    const script = await toScript(this.#sandbox.app, events, options.now ?? this.#startedAt)
     return run(this.#sandbox, script, calm([...events.keys()]))
   }
 

@@ -167,6 +167,13 @@ describe('The tester', () => {
       expect(error).toBeInstanceOf(AssertionError)
       expect(error.message).toMatch(message)
     }
+    await tester.check({ events, effects: [{ name: 'tell', payload: { cents: 500 } }, { key: 'b' }] })
+    await expect(
+      tester.check({ events, rows: { 'wallets.balances': [{ cents: 70 }, { wallet: 'a' }] } }),
+    ).rejects.toThrow('the same fields')
+    await expect(tester.check({ events, effects: [{ key: undefined }] })).rejects.toThrow(
+      'expects undefined as key',
+    )
     await expect(tester.check({ events, row: {} })).rejects.toThrow('unknown option row')
     await expect(tester.run([step('a', 1, 'Added', 0.5)])).rejects.toThrow('data.cents')
   })
@@ -197,6 +204,17 @@ describe('The tester', () => {
       expect(effects.map(({ payload }) => payload.cents)).toSatisfy((all) => `${all}` === `${all.toSorted()}`)
     await tester.shake(events, { check, runs: 6 })
     expect(batchesOf(await failureOf(tester.shake(events, { check, anyOrder: true })))).toHaveLength(4)
+  })
+
+  test('passes nothing that it has not checked', async () => {
+    const early = [step('a', 2, 'Added', 1)]
+    await expect(tester.shake(early)).rejects.toThrow(
+      'No event reached a handler. Their outcomes: parked:gap.',
+    )
+    await expect(tester.checkReplay(early)).rejects.toThrow('No event reached a handler')
+    await expect(tester.shake([paid('c', 1)], { check: () => false })).rejects.toThrow(
+      'The check returned false',
+    )
   })
 
   test('finds a handler that replays to other rows', async () => {
@@ -234,7 +252,11 @@ test("the tester runs consumers that publish to each other, and one that writes 
     handle: ({ key }, { sql }) => sql`insert into placed values (${key})`,
   })
   const app = defineApp({
-    consumers: [...retailApp.consumers, mine],
+    consumers: [
+      ...retailApp.consumers,
+      mine,
+      defineConsumer({ name: 'quiet', streams: [orders], handle() {} }),
+    ],
     effects: { webhook: null, email: null },
   })
   const tester = await startTester(app, { setup: 'create table placed (id text)' })
