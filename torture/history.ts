@@ -23,11 +23,11 @@ export type Entry =
       is: 'webhook'
       id: string
       type: string
-      data: { id?: string; version?: number; key?: string; n?: number }
+      data: { id?: string; version?: number; key?: string; n?: number; sku?: string; branch?: string }
     }
   | { is: 'fault'; name: string }
-  /** A process that ended without being told to, with its last words. */
-  | { is: 'exit'; said: string }
+  /** A process that failed, with its last words and what it was doing. */
+  | { is: 'exit'; said: string; phase: 'starting' | 'serving' | 'stopping' }
   | {
       is: 'replay'
       consumer: string

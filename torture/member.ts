@@ -74,13 +74,15 @@ export class Member {
     child.on('close', (code, signal) => {
       process.off('exit', kill)
       appendFileSync(log, `${new Date().toISOString()} ended with ${signal ?? code}\n`)
+      const phase = !this.listening ? 'starting' : this.#wanted ? 'serving' : 'stopping'
+      if (this.#wanted || code) {
+        history.note({ is: 'exit', phase, said: said.slice(Math.max(0, said.lastIndexOf('error: '))).trim() })
+      }
       this.#process = undefined
       this.listening = false
       // Its port may go to another program.
       this.front.target = 0
-      if (!this.#wanted) return
-      history.note({ is: 'exit', said: said.slice(Math.max(0, said.lastIndexOf('error: '))).trim() })
-      this.#restart = setTimeout(() => this.#spawn(), RESTART_AFTER_MS)
+      if (this.#wanted) this.#restart = setTimeout(() => this.#spawn(), RESTART_AFTER_MS)
     })
   }
 }

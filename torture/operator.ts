@@ -14,10 +14,12 @@ export async function operate(api: Api, history: History, dice: Dice, stop: Abor
 
   async function follow(consumer: string, name: string, goal: Replay['goal']): Promise<boolean> {
     for (; ; await sleep(500)) {
-      const { state, differences, error } = await api.call<Replay>(`replays/${consumer}/${name}`)
+      const { state, differences, error, promoted } = await api.call<Replay>(`replays/${consumer}/${name}`)
       if (state === 'interrupted') await request(`${consumer}/${name}/resume`)
       else if (state !== 'running') {
-        history.note({ is: 'replay', consumer, goal, state, differences, error })
+        // An earlier request that was given up on may have come late, and promoted another since.
+        const reached = goal === 'promote' && state === 'ready' && promoted ? 'live' : state
+        history.note({ is: 'replay', consumer, goal, state: reached, differences, error })
         return state !== 'failed'
       }
     }

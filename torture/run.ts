@@ -71,7 +71,7 @@ export async function run({ mode, seed, durationMs, folder, canMount, plant }: R
   try {
     await Promise.all([
       strikeAndStop(),
-      plant ?? operate(api, history, diceOf('operator'), stopping.signal),
+      operate(api, history, diceOf('operator'), stopping.signal),
       ...Object.entries(CLIENTS).map(([name, client]) =>
         client(new Sender(name, api, history, diceOf(name)), stopping.signal),
       ),

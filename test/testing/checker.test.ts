@@ -34,7 +34,7 @@ const SOUND = {
   orderHooks: [1, 2, 1].map((version) => told(`o${version}`, 'order.any', { id: 'o', version })),
   stepHook: told('v5', 'trail', { key: 'v', n: 5 }),
   replay: { is: 'replay', consumer: 'stock', goal: 'compare', state: 'ready', differences: 0 },
-  exit: { is: 'exit', said: 'error: Cannot connect to the database at 127.0.0.1:1' },
+  exit: { is: 'exit', phase: 'starting', said: 'error: Cannot connect to the database at 127.0.0.1:1' },
   ledger: [moved('supply', 5), moved('grant', -3)],
   level: { is: 'level', sku: 'TEA', branch: 'B', onHand: 2, reserved: 1 },
   shownOrder: { is: 'order', id: 'o', status: 'paid', stock: 'reserved', versions: [1, 2] },
@@ -81,8 +81,38 @@ test.each([
   ['an old state over a newer one', { otherCalls: calls('t', [2, 1]) }, 'out of order'],
   ['an unnamed event twice', { otherCalls: [calls('t', [2]), calls('u', [1, 1])] }, 'doubled'],
   ['a replay that differs', { replay: { ...SOUND.replay, differences: 1 } }, 'wrong'],
-  ['a process that crashed', { exit: { is: 'exit', said: 'TypeError: x is undefined' } }, 'wrong'],
+  [
+    'a process that crashed',
+    { exit: { is: 'exit', phase: 'starting', said: 'TypeError: x is undefined' } },
+    'wrong',
+  ],
   ['a service that did not settle', { trouble: { is: 'trouble', said: 'A lag of 1' } }, 'wrong'],
+  ['a process that an outage ended', { exit: { ...SOUND.exit, phase: 'serving' } }, 'wrong'],
+  [
+    'a sale that was refused',
+    { sale: acknowledged('sale', 'StockMovementRecorded', 'TEA', { branch: 'B', delta: -1 }, 'refused') },
+    'wrong',
+  ],
+  [
+    'acknowledged unnamed events out of order',
+    {
+      more: [2, 3].flatMap((n) => acknowledged(`u${n}`, 'Unnamed', 'u', { n })),
+      otherCalls: [calls('t', [2]), calls('u', [3, 2, 1])],
+    },
+    'out of order',
+  ],
+  [
+    'a level below zero that nobody was told of',
+    {
+      sale: [
+        ...acknowledged('sale', 'StockMovementRecorded', 'TEA', { branch: 'B', delta: -3 }),
+        moved('sale', -3),
+      ],
+      level: { ...SOUND.level, onHand: -1 },
+    },
+    'undelivered',
+  ],
+  ['a run without a replay', { replay: [] }, 'unproven'],
   ['a run that was cut short', { end: [] }, 'unproven'],
 ])('%s is found', async (_, changes, kind) => {
   expect(await kindsIn(changes)).toEqual([kind])

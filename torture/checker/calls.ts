@@ -26,7 +26,7 @@ export function callsRule({ report, events, webhooks }: Context): Rule {
           must: type === 'ByTime' ? acknowledged.slice(-1) : acknowledged,
           may: numbersOf(own),
           // A request that was given up on may still be stored, after a later one.
-          rising: type !== 'Unnamed',
+          loose: numbersOf(own.filter((event) => !event.acknowledged)),
         })
         if (turns.some((turn, index) => turn !== index + 1)) report('wrong', `${key} had two writers at once`)
         const must = type === 'Unnamed' ? [] : numbers.filter((n) => n % 5 === 0)

@@ -44,16 +44,16 @@ export function compareNumbers(
   report: Report,
   what: string,
   found: readonly number[],
-  { must, may = must, missing = 'lost', rising = true }: Expectation,
+  { must, may = must, loose = [], missing = 'lost' }: Expectation,
 ): void {
-  const [seen, allowed] = [new Set<number>(), new Set(may)]
+  const [seen, allowed, anywhere] = [new Set<number>(), new Set(may), new Set(loose)]
   let highest = 0
   for (const n of found) {
     if (seen.has(n)) report('doubled', `${what}: ${n} came twice`)
     else if (!allowed.has(n)) report('wrong', `${what}: ${n} should not be there`)
-    else if (rising && n < highest) report('out of order', `${what}: ${n} came after ${highest}`)
+    else if (!anywhere.has(n) && n < highest) report('out of order', `${what}: ${n} came after ${highest}`)
     seen.add(n)
-    highest = Math.max(highest, n)
+    if (!anywhere.has(n)) highest = Math.max(highest, n)
   }
   for (const n of must) if (!seen.has(n)) report(missing, `${what}: ${n} is missing`)
 }
@@ -62,5 +62,6 @@ interface Expectation {
   must: readonly number[]
   may?: readonly number[]
   missing?: Kind
-  rising?: boolean
+  /** Those that may come at any point. */
+  loose?: readonly number[]
 }

@@ -4,7 +4,7 @@ import { add, type Context, type Known, type Rule } from './record.js'
 
 const isRequest = ({ type }: Known) => type === 'StockAdjustmentRequested'
 
-export function stockRule({ report, events }: Context): Rule {
+export function stockRule({ report, events, webhooks }: Context): Rule {
   /** The most that each level can have held, by what had been sent and granted at that point in the history. */
   const atMost = new Map<string, number>()
   const running = new Map<string, number>()
@@ -50,8 +50,15 @@ export function stockRule({ report, events }: Context): Rule {
           add(expected, `${subject} ${data.branch}`, data.delta)
       }
       for (const [sku, quantity] of shipments(events)) add(expected, sku, -quantity)
+      const warned = new Set(
+        webhooks
+          .filter(({ type }) => type === 'stock.negative')
+          .map(({ data }) => `${data.sku} ${data.branch}`),
+      )
       for (const level of new Set([...expected.keys(), ...levels.keys()])) {
         const [onHand, sum] = [levels.get(level) ?? 0, expected.get(level) ?? 0]
+        if (onHand < 0 && !warned.has(level))
+          report('undelivered', `No webhook says that ${level} is below zero`)
         if (onHand !== sum) report('wrong', `${level} has ${onHand} on hand, and its events add up to ${sum}`)
       }
     },
