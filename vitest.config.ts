@@ -11,6 +11,8 @@ export default defineConfig({
     // Many tests wait for a timer or for another process, so two cores keep four files going.
     maxWorkers: 4,
     execArgv: QUICK_START,
+    // No test mocks a module, so a worker can load and warm up the package once for all of its files.
+    isolate: false,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 25 } },

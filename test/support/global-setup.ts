@@ -5,12 +5,19 @@ import { openEmbedded } from '#dist/engine/database/embedded/embedded'
 import { hasJava, INSTALL_JAVA, startKafka } from '../../scripts/kafka.js'
 import { findPostgres, INSTALL_POSTGRES, startPostgres } from '../../scripts/postgres.js'
 
+/** Tests leave hundreds of databases behind, which need be neither vacuumed nor checkpointed. */
+const SHARED_SERVER = {
+  max_connections: '500',
+  autovacuum: 'off',
+  checkpoint_timeout: '1h',
+  max_wal_size: '16GB',
+}
+
 export default async function setUp({ provide }) {
   const withPostgres = available('PostgreSQL', findPostgres(), INSTALL_POSTGRES)
   const withKafka = withPostgres && available('Kafka', hasJava(), INSTALL_JAVA)
   const [postgres, kafka] = await Promise.all([
-    // Autovacuum would go round and round the hundreds of databases that tests leave behind.
-    withPostgres ? startPostgres({ max_connections: '500', autovacuum: 'off' }) : undefined,
+    withPostgres ? startPostgres(SHARED_SERVER) : undefined,
     // The cleaner looks often, for the test of compaction.
     withKafka ? startKafka({ settings: { 'log.cleaner.backoff.ms': 500 } }) : undefined,
   ])
