@@ -33,6 +33,13 @@ async function serving(script, cwd, env = {}) {
   return { ...server, url, ...httpClient(url) }
 }
 
+/** With an empty database in this directory, which takes seconds to make. */
+async function projectWith(directory) {
+  const cwd = project()
+  await embeddedStore(join(cwd, directory))
+  return cwd
+}
+
 describe.skipIf(lacksCurl)('The commands', () => {
   test('of the README, the tour and the runbook print what those show, also a second time', async () => {
     const cwd = project()
@@ -109,12 +116,12 @@ describe.skipIf(lacksCurl)('The commands', () => {
   })
 
   test('serve the example of an app', async () => {
-    const server = await serving(codeOf('your-app', 'sh')[0], project())
+    const server = await serving(codeOf('your-app', 'sh')[0], await projectWith('wallets-data'))
     expect((await server.call('/v1/balances')).body).toEqual([])
   })
 
   test('of the rollout take a consumer from observing to enforcing', async () => {
-    const printed = await shell(codeOf('rollout', 'sh').join(''), project())
+    const printed = await shell(codeOf('rollout', 'sh').join(''), await projectWith('rollout-data'))
     expect(printed).toMatch(/parcels +gap +1.*parcels +repeat +1.*P1 +no row +status=stop 2\n[^P]*dropped/s)
     expect(printed).toMatch(
       /P2 +gap +1 .*waits for version 3.*applied +8\n.*repeated +1\n.*every check holds/s,
@@ -124,7 +131,7 @@ describe.skipIf(lacksCurl)('The commands', () => {
 
 describePostgres('The commands with a database', () => {
   test('back up, restore and move a store', async () => {
-    const [cwd, { database }] = [project(), await postgresStore()]
+    const [cwd, { database }] = [await projectWith('evenkeel-data'), await postgresStore()]
     const script = `evenkeel import examples/opening-count.csv --as counts\n${codeOf('backup', 'sh').join('')}`
     expect(await shell(script, cwd, { DATABASE: database })).toMatch(
       /every check holds.*cancelled: 0\.\nEffects are released.*Effects are released.*TEA-250 +YORK +25 /s,

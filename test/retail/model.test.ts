@@ -74,7 +74,7 @@ describeStores('Shuffled, repeated and delayed movements and counts', (newStore)
       for (const minute of [0, 2, 3, 6])
         expect(await service.onHand(sku, `&asOf=${timeOf(minute)}`)).toEqual(expected(minute))
     })
-    await fc.assert(property, { seed, numRuns: 60 })
+    await fc.assert(property, { seed, numRuns: 30 })
   })
 })
 

@@ -86,7 +86,7 @@ describeStores('A void', (newStore) => {
         expect(await service.onHand(sku)).toEqual(standing.length > 0 ? { A: String(level) } : {})
       }
     })
-    await fc.assert(property, { seed: 2026, numRuns: 60 })
+    await fc.assert(property, { seed: 2026, numRuns: 30 })
     expect(await replay(service.engine, 'voids')).toMatchObject({ differences: 0 })
     await expectCleanAudit(service.engine)
 

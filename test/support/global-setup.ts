@@ -5,12 +5,14 @@ import { openEmbedded } from '#dist/engine/database/embedded/embedded'
 import { hasJava, INSTALL_JAVA, startKafka } from '../../scripts/kafka.js'
 import { findPostgres, INSTALL_POSTGRES, startPostgres } from '../../scripts/postgres.js'
 
-/** Tests leave hundreds of databases behind, which need be neither vacuumed nor checkpointed. */
+/** Tests leave hundreds of databases behind, which need be neither logged as they are made, vacuumed nor checkpointed. */
 const SHARED_SERVER = {
   max_connections: '500',
   autovacuum: 'off',
   checkpoint_timeout: '1h',
-  max_wal_size: '16GB',
+  max_wal_size: '8GB',
+  wal_level: 'minimal',
+  max_wal_senders: '0',
 }
 
 export default async function setUp({ provide }) {

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto'
-import { cpSync, mkdtempSync, writeFileSync } from 'node:fs'
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { startEngine } from 'evenkeel'
 import { pino } from 'pino'
-import { describe, inject, onTestFinished } from 'vitest'
+import { describe, inject, onTestFinished, TestRunner } from 'vitest'
 import { createDatabase } from '../../scripts/postgres.js'
 
 export const postgresUrl = inject('postgresUrl')
@@ -23,8 +23,9 @@ export function scratchFile(content, name = 'file.csv') {
 }
 
 /** Each returns the engine options that name a new, empty store. */
-export async function embeddedStore() {
-  const data = scratchDirectory()
+export async function embeddedStore(data = scratchDirectory()) {
+  // Removed soon, its 40 MB never reach the disk.
+  if (TestRunner.getCurrentTest()) onTestFinished(() => rmSync(data, { recursive: true, force: true }))
   cpSync(join(inject('scratch'), 'empty'), data, { recursive: true })
   return { data }
 }

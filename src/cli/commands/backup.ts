@@ -9,17 +9,10 @@ import { type BackupOptions, backUp } from 'evenkeel'
 import { fetchFrom, readAnswer, toRequest, unreachable } from '../../client/transport.js'
 import { readBackup } from '../../engine/backup/format.js'
 import { syncPath } from '../../engine/sync-path.js'
-import { holderOf, remoteServer } from '../connect.js'
+import { findServer } from '../connect.js'
 import type { Announcement } from '../data-files.js'
 import { CommandError } from '../failure.js'
-import {
-  EvenkeelCommand,
-  existingPlaceOf,
-  type Place,
-  Selector,
-  storeOf,
-  withClientOptions,
-} from '../options.js'
+import { EvenkeelCommand, existingPlaceOf, Selector, storeOf, withClientOptions } from '../options.js'
 import { number, plain, print, printJson } from '../output.js'
 import { onSignal } from '../signals.js'
 
@@ -43,7 +36,8 @@ export const backupCommand = withClientOptions(
   try {
     const output = createWriteStream(draft, { flags: 'wx', mode: 0o600, flush: true })
     await once(output, 'open')
-    await write(place, output, options)
+    const server = await findServer(place)
+    await (server ? download(server, output, options) : backUp(storeOf(place), output, options))
     const summary = await readBackup(createReadStream(draft))
     renameSync(draft, path)
     syncPath(dirname(path))
@@ -55,13 +49,6 @@ export const backupCommand = withClientOptions(
     rmSync(draft, { force: true })
   }
 })
-
-async function write(place: Place, output: Writable, options: BackupOptions): Promise<void> {
-  if (place.url) return download(remoteServer(place.url, place), output, options)
-  await backUp(storeOf(place), output, options).catch((error: unknown) =>
-    download(holderOf(place, error), output, options),
-  )
-}
 
 async function download(
   { url, token }: Announcement,
