@@ -8,8 +8,8 @@ import { note, notesApp, range, seen, send, version, versionedApp } from './supp
 import { evenkeel, flags, node, ROOT, serve } from './support/processes.js'
 import { WAIT } from './support/retail.js'
 import {
+  describeIn,
   describePostgres,
-  describeStores,
   embeddedStore,
   postgresStore,
   scratchFile,
@@ -18,7 +18,7 @@ import {
 
 const app = `${ROOT}examples/wallets.js`
 
-describeStores('serve --app', (newStore) => {
+describeIn('postgresql', 'serve --app', (newStore) => {
   test('runs the wallets example in place of the stock service, which then keeps off its store', async () => {
     const store = await newStore()
     const server = await serve({ ...store, app })

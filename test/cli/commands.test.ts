@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest'
 import { evenkeel, flags, serve, TOKEN } from '../support/processes.js'
 import { movement, request, WAIT } from '../support/retail.js'
-import { describeStores, embeddedStore } from '../support/stores.js'
+import { describeIn, embeddedStore } from '../support/stores.js'
 
 const json = async (args, options) => JSON.parse((await evenkeel([...args, '--json'], options)).stdout)
 
-describeStores('migrate', (newStore) => {
+describeIn('postgresql', 'migrate', (newStore) => {
   test('sets a store up once', async () => {
     const store = flags(await newStore())
     expect(await json(['migrate', ...store])).toEqual({

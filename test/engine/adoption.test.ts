@@ -12,7 +12,7 @@ import {
   versionedApp,
 } from '../support/notes-app.mjs'
 import { appendRaw } from '../support/raw-log.js'
-import { describeStores, start } from '../support/stores.js'
+import { describeIn, start } from '../support/stores.js'
 
 const inMode = (mode, after = undefined) =>
   versionedApp({ partitions: 1 }, after, { mode, retry: { attempts: 1 } })
@@ -32,7 +32,7 @@ const untidy = [
   version(4, 'a', { id: undefined }),
 ]
 
-describeStores('Gradual adoption', (newStore) => {
+describeIn('kafka', 'Gradual adoption', (newStore) => {
   test('observing applies all in log order, and counts what enforcing would have done', async () => {
     const engine = await start(inMode('observe'), await newStore())
     expect(await send(engine, ...untidy)).toEqual([...Array(8).fill('applied'), 'queued', 'queued'])

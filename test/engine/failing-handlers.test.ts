@@ -17,7 +17,7 @@ import {
   versionedApp,
 } from '../support/notes-app.mjs'
 import { stallingProxy } from '../support/proxy.js'
-import { describePostgres, describeStores, gate, postgresStore, start } from '../support/stores.js'
+import { describeIn, describePostgres, gate, postgresStore, start } from '../support/stores.js'
 
 /** The same handler in both forms. `after` is called for each event once it is written. */
 const forms = {
@@ -47,7 +47,7 @@ const faults = {
   'fails only at commit': ({ sql }) => sql`insert into once values (1), (1)`,
 }
 
-describeStores('A failing handler', (newStore) => {
+describeIn('postgresql', 'A failing handler', (newStore) => {
   const cases = Object.keys(forms).flatMap((form) => Object.keys(faults).map((fault) => [form, fault]))
   test.each(cases)('O3: parks one key and no other, when %s %s', async (form, fault) => {
     const app = forms[form](({ data }, context) => data.n === 8 && faults[fault](context), {

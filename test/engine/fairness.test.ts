@@ -13,9 +13,9 @@ import {
   version,
   versionedApp,
 } from '../support/notes-app.mjs'
-import { describeStores, start } from '../support/stores.js'
+import { describeIn, start } from '../support/stores.js'
 
-describeStores('Fairness', (newStore) => {
+describeIn('kafka', 'Fairness', (newStore) => {
   test.each([1, 3])(
     'O4: a cold event passes the backlog of %i hot keys, which keep their order',
     async (hotKeys) => {

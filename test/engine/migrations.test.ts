@@ -5,8 +5,8 @@ import { describe, expect, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
 import { migrations, note, notesApp, seen } from '../support/notes-app.mjs'
 import {
+  describeIn,
   describePostgres,
-  describeStores,
   postgresStore,
   scratchDirectory,
   silent,
@@ -18,7 +18,7 @@ const withSecond = (sql, olderCode = 'compatible') =>
   notesApp(undefined, { migrations: [...migrations, { number: 2, name: 'second', olderCode, sql }] })
 const refusal = (app, options) => expect(startEngine(app, { logger: silent, ...options })).rejects
 
-describeStores("A consumer's migrations", (newStore) => {
+describeIn('postgresql', "A consumer's migrations", (newStore) => {
   test('run once, keep the rows, and let older code go on only where they say so', async () => {
     const store = await newStore()
     const first = await start(notesApp(), store)

@@ -16,7 +16,7 @@ import {
   version,
   versionedApp,
 } from '../support/notes-app.mjs'
-import { describePostgres, describeStores, gate, postgresStore, start } from '../support/stores.js'
+import { describeIn, describePostgres, gate, postgresStore, start } from '../support/stores.js'
 
 const failOn =
   (...numbers) =>
@@ -24,7 +24,7 @@ const failOn =
     numbers.includes(data.n) && Promise.reject(new Error('no'))
 const signed = { consumer: 'notes', by: 'test' }
 
-describeStores('Recovery', (newStore) => {
+describeIn('postgresql', 'Recovery', (newStore) => {
   test('a gap that ages is told once to the log and the callback, and is in the status until it closes', async () => {
     const [alerts, logged] = [[], []]
     const logger = { info() {}, warn() {}, error: (fields) => logged.push(fields) }

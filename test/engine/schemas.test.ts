@@ -12,7 +12,7 @@ import {
   versionedApp,
 } from '../support/notes-app.mjs'
 import { appendRaw } from '../support/raw-log.js'
-import { describeStores, start } from '../support/stores.js'
+import { describeIn, start } from '../support/stores.js'
 
 const tens = {
   from: 1,
@@ -29,7 +29,7 @@ async function storeWith(newStore, records) {
   return store
 }
 
-describeStores('A schema change', (newStore) => {
+describeIn('postgresql', 'A schema change', (newStore) => {
   test('upcasters lift each older dataversion, and the event stays as it was sent', async () => {
     const sent = []
     const app = versionedApp({ upcasters: { Noted: [tens, renamed] } }, ({ attributes }) =>

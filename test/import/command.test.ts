@@ -2,9 +2,9 @@ import { expect, test } from 'vitest'
 import { rowEvent } from '#dist/retail/import/identity'
 import { evenkeel, flags, launch, ROOT, serve, TOKEN } from '../support/processes.js'
 import { count, newSku, stockEvent, stockService, WAIT } from '../support/retail.js'
-import { describeStores, embeddedStore, scratchFile } from '../support/stores.js'
+import { describeIn, embeddedStore, scratchFile } from '../support/stores.js'
 
-describeStores('import', (newStore) => {
+describeIn('postgresql', 'import', (newStore) => {
   test('gives the totals of the samples, and a second time changes nothing', async () => {
     const store = flags(await newStore())
     const run = async (...args) => JSON.parse((await evenkeel([...args, ...store, '--json'])).stdout)

@@ -6,7 +6,7 @@ import { expect, test } from 'vitest'
 import { range } from '../support/notes-app.mjs'
 import { serve } from '../support/processes.js'
 import { everyPage, orderEvent, orderOf, stockEvent, WAIT } from '../support/retail.js'
-import { describeStores } from '../support/stores.js'
+import { describeIn } from '../support/stores.js'
 
 const BRANCHES = ['A', 'B', 'C']
 const SKUS = ['X', 'Y', 'Z']
@@ -101,123 +101,127 @@ function makeWorlds() {
 
 const sum = (items, of) => items.reduce((total, item) => total + Number(of(item)), 0)
 
-describeStores('Holds, transfers and orders, shuffled, repeated and cut off by kill -9', (newStore) => {
-  test('conserve units, grant no more than there is, leave no hold behind, and replay to the same rows', async () => {
-    const store = await newStore()
-    const worlds = makeWorlds()
-    const sentIn = (wanted) =>
-      worlds.flatMap(({ sends }) => sends.filter(([round]) => round === wanted).map(([, event]) => event))
-    let server = await serve(store)
-    const opening = worlds.flatMap(({ name }) =>
-      SKUS.flatMap((sku) =>
-        BRANCHES.map((branch) => stockEvent('AdjustmentRequested', name + sku, { branch, delta: OPENING })),
-      ),
-    )
-    await server.post(opening, WAIT)
-
-    const overdrawn = async () =>
-      (await everyPage(server, '/v1/stock', 1000)).filter(
-        ({ sku, available }) => sku.startsWith('W0') && Number(available) < 0,
+describeIn(
+  'embedded',
+  'Holds, transfers and orders, shuffled, repeated and cut off by kill -9',
+  (newStore) => {
+    test('conserve units, grant no more than there is, leave no hold behind, and replay to the same rows', async () => {
+      const store = await newStore()
+      const worlds = makeWorlds()
+      const sentIn = (wanted) =>
+        worlds.flatMap(({ sends }) => sends.filter(([round]) => round === wanted).map(([, event]) => event))
+      let server = await serve(store)
+      const opening = worlds.flatMap(({ name }) =>
+        SKUS.flatMap((sku) =>
+          BRANCHES.map((branch) => stockEvent('AdjustmentRequested', name + sku, { branch, delta: OPENING })),
+        ),
       )
-    for (const round of range(ROUNDS)) {
-      // Once its own events are settled, what they published is still under way.
-      expect((await server.post([...sentIn(round), ...sentIn(round - 1)], WAIT)).status).toBe(200)
-      if (round === 1 || round === 3) {
-        await server.kill()
-        server = await serve(store)
+      await server.post(opening, WAIT)
+
+      const overdrawn = async () =>
+        (await everyPage(server, '/v1/stock', 1000)).filter(
+          ({ sku, available }) => sku.startsWith('W0') && Number(available) < 0,
+        )
+      for (const round of range(ROUNDS)) {
+        // Once its own events are settled, what they published is still under way.
+        expect((await server.post([...sentIn(round), ...sentIn(round - 1)], WAIT)).status).toBe(200)
+        if (round === 1 || round === 3) {
+          await server.kill()
+          server = await serve(store)
+        }
+        expect(await overdrawn()).toEqual([])
       }
+      await expect
+        .poll(async () => (await server.call('/v1/status')).body)
+        .toSatisfy(({ lag, effects }) => lag === 0 && effects.every(({ waiting }) => waiting === 0))
       expect(await overdrawn()).toEqual([])
-    }
-    await expect
-      .poll(async () => (await server.call('/v1/status')).body)
-      .toSatisfy(({ lag, effects }) => lag === 0 && effects.every(({ waiting }) => waiting === 0))
-    expect(await overdrawn()).toEqual([])
 
-    const events = range(ROUNDS).flatMap(sentIn)
-    const { results } = (await server.post(events, WAIT)).body
-    const applied = events.filter((_, index) => results[index].status === 'applied')
-    const ofType = (type, sku?) =>
-      applied.filter((event) => event.type === type && (sku ?? event.subject) === event.subject)
-    const orders = await Promise.all(
-      ofType('OrderCreated').map(async ({ subject, data }) => ({
-        ...data,
-        ...(await server.call(`/v1/orders/${subject}`)).body,
-      })),
-    )
-    const linesOf = (stock, sku) =>
-      orders
-        .filter((order) => order.stock === stock)
-        .flatMap(({ branch, lines }) =>
-          lines.filter((line) => line.sku === sku).map((line) => ({ branch, ...line })),
-        )
-    const stockOf = {
-      created: /reserved|short/,
-      paid: /reserved|short/,
-      cancelled: /released/,
-      fulfilled: /shipped/,
-    }
-    for (const { status, stock } of orders) expect(stock).toMatch(stockOf[status])
-    // Or the run has shown less than it says.
-    expect(new Set(orders.map(({ stock }) => stock)).size).toBe(4)
-    for (const reason of [
-      'insufficient-stock',
-      'exceeds-transit',
-      'exceeds-reservation',
-      'reservation-closed',
-    ])
-      expect(results.map((result) => result.reason)).toContain(reason)
-
-    const levels = await everyPage(server, '/v1/stock', 1000)
-    for (const sku of new Set(opening.map(({ subject }) => subject))) {
-      const own = levels.filter((level) => level.sku === sku)
-      const holds = new Map(
-        ofType('StockReservationRequested', sku).map(({ data }) => [data.reservation, data]),
+      const events = range(ROUNDS).flatMap(sentIn)
+      const { results } = (await server.post(events, WAIT)).body
+      const applied = events.filter((_, index) => results[index].status === 'applied')
+      const ofType = (type, sku?) =>
+        applied.filter((event) => event.type === type && (sku ?? event.subject) === event.subject)
+      const orders = await Promise.all(
+        ofType('OrderCreated').map(async ({ subject, data }) => ({
+          ...data,
+          ...(await server.call(`/v1/orders/${subject}`)).body,
+        })),
       )
-      const gone =
-        sum(ofType('StockAdjustmentRequested', sku), ({ data }) => -data.delta) +
-        sum(
-          ofType('StockReservationCommitted', sku),
-          ({ data }) => data.quantity ?? holds.get(data.reservation).quantity,
-        ) +
-        sum(ofType('StockTransferReceived', sku), ({ data }) => data.damaged) +
-        sum(linesOf('shipped', sku), ({ quantity }) => quantity)
-      expect(sum(own, ({ onHand }) => onHand) + sum(own, ({ inTransit }) => inTransit) + gone).toBe(
-        BRANCHES.length * OPENING,
-      )
-
-      for (const { data } of [
-        ...ofType('StockReservationCommitted', sku),
-        ...ofType('StockReservationReleased', sku),
+      const linesOf = (stock, sku) =>
+        orders
+          .filter((order) => order.stock === stock)
+          .flatMap(({ branch, lines }) =>
+            lines.filter((line) => line.sku === sku).map((line) => ({ branch, ...line })),
+          )
+      const stockOf = {
+        created: /reserved|short/,
+        paid: /reserved|short/,
+        cancelled: /released/,
+        fulfilled: /shipped/,
+      }
+      for (const { status, stock } of orders) expect(stock).toMatch(stockOf[status])
+      // Or the run has shown less than it says.
+      expect(new Set(orders.map(({ stock }) => stock)).size).toBe(4)
+      for (const reason of [
+        'insufficient-stock',
+        'exceeds-transit',
+        'exceeds-reservation',
+        'reservation-closed',
       ])
-        expect(holds.delete(data.reservation)).toBe(true)
-      const standing = [
-        ...[...holds.values()].filter(({ ttlSeconds }) => !ttlSeconds),
-        ...linesOf('reserved', sku),
-      ]
-      for (const { branch, reserved } of own)
-        expect(Number(reserved)).toBe(
-          sum(
-            standing.filter((hold) => hold.branch === branch),
-            ({ quantity }) => quantity,
-          ),
-        )
-    }
+        expect(results.map((result) => result.reason)).toContain(reason)
 
-    expect((await server.call('/v1/audit')).body.ok).toBe(true)
-    for (const [consumer, wanted] of [
-      ['stock', {}],
-      ['orders', {}],
-      ['stock', { into: 'some', keys: ['W00-X'] }],
-    ]) {
-      const body = JSON.stringify({ into: 'check', ...wanted })
-      expect(
-        (await server.call(`/v1/replays/${consumer}`, { method: 'POST', body, headers: WAIT })).body,
-      ).toMatchObject({
-        state: 'ready',
-        differences: 0,
-        otherOutcomes: 0,
-        comparison: { notes: [] },
-      })
-    }
-  }, 240_000)
-})
+      const levels = await everyPage(server, '/v1/stock', 1000)
+      for (const sku of new Set(opening.map(({ subject }) => subject))) {
+        const own = levels.filter((level) => level.sku === sku)
+        const holds = new Map(
+          ofType('StockReservationRequested', sku).map(({ data }) => [data.reservation, data]),
+        )
+        const gone =
+          sum(ofType('StockAdjustmentRequested', sku), ({ data }) => -data.delta) +
+          sum(
+            ofType('StockReservationCommitted', sku),
+            ({ data }) => data.quantity ?? holds.get(data.reservation).quantity,
+          ) +
+          sum(ofType('StockTransferReceived', sku), ({ data }) => data.damaged) +
+          sum(linesOf('shipped', sku), ({ quantity }) => quantity)
+        expect(sum(own, ({ onHand }) => onHand) + sum(own, ({ inTransit }) => inTransit) + gone).toBe(
+          BRANCHES.length * OPENING,
+        )
+
+        for (const { data } of [
+          ...ofType('StockReservationCommitted', sku),
+          ...ofType('StockReservationReleased', sku),
+        ])
+          expect(holds.delete(data.reservation)).toBe(true)
+        const standing = [
+          ...[...holds.values()].filter(({ ttlSeconds }) => !ttlSeconds),
+          ...linesOf('reserved', sku),
+        ]
+        for (const { branch, reserved } of own)
+          expect(Number(reserved)).toBe(
+            sum(
+              standing.filter((hold) => hold.branch === branch),
+              ({ quantity }) => quantity,
+            ),
+          )
+      }
+
+      expect((await server.call('/v1/audit')).body.ok).toBe(true)
+      for (const [consumer, wanted] of [
+        ['stock', {}],
+        ['orders', {}],
+        ['stock', { into: 'some', keys: ['W00-X'] }],
+      ]) {
+        const body = JSON.stringify({ into: 'check', ...wanted })
+        expect(
+          (await server.call(`/v1/replays/${consumer}`, { method: 'POST', body, headers: WAIT })).body,
+        ).toMatchObject({
+          state: 'ready',
+          differences: 0,
+          otherOutcomes: 0,
+          comparison: { notes: [] },
+        })
+      }
+    }, 240_000)
+  },
+)

@@ -9,16 +9,16 @@ import { serve, TOKEN } from '../support/processes.js'
 import { keysFor, newSku, orderOf, stockEvent, stockService, WAIT } from '../support/retail.js'
 import {
   backUp,
+  describeIn,
   describeKafka,
   describePostgres,
-  describeStores,
   kafkaStore,
   postgresStore,
 } from '../support/stores.js'
 
 const add = (sku, branch, delta) => stockEvent('AdjustmentRequested', sku, { branch, delta })
 
-describeStores('The change feed', (newStore) => {
+describeIn('postgresql', 'The change feed', (newStore) => {
   const service = stockService(newStore)
   const send = (...events) => service.post(events, WAIT)
 

@@ -13,7 +13,7 @@ import {
   stockService,
   WAIT,
 } from '../support/retail.js'
-import { describePostgres, describeStores, postgresStore, start } from '../support/stores.js'
+import { describeIn, describePostgres, postgresStore, start } from '../support/stores.js'
 import holdCases from './hold-cases.json' with { type: 'json' }
 import ledgerCases from './ledger-cases.json' with { type: 'json' }
 
@@ -32,7 +32,7 @@ function eventsOf(steps, sku) {
   })
 }
 
-describeStores('The stock ledger', (newStore) => {
+describeIn('embedded', 'The stock ledger', (newStore) => {
   const service = stockService(newStore)
   const send = async (events) => (await service.post(events, WAIT)).body.results
   const history = async (sku, more = '') => (await service.call(`/v1/movements?sku=${sku}${more}`)).body

@@ -4,7 +4,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { decide } from '#dist/retail/stock/rules'
 import { emptyBook, newSku, stockEvent, stockService, WAIT } from '../support/retail.js'
-import { describeStores } from '../support/stores.js'
+import { describeIn } from '../support/stores.js'
 
 const seed = 2026
 const BRANCHES = ['A', 'B']
@@ -46,7 +46,7 @@ const deliveries = fc
     )
   })
 
-describeStores('Shuffled, repeated and delayed movements and counts', (newStore) => {
+describeIn('postgresql', 'Shuffled, repeated and delayed movements and counts', (newStore) => {
   const service = stockService(newStore)
 
   test("always give the model's levels, now and as of any time", async () => {
@@ -74,7 +74,7 @@ describeStores('Shuffled, repeated and delayed movements and counts', (newStore)
       for (const minute of [0, 2, 3, 6])
         expect(await service.onHand(sku, `&asOf=${timeOf(minute)}`)).toEqual(expected(minute))
     })
-    await fc.assert(property, { seed, numRuns: 30 })
+    await fc.assert(property, { seed, numRuns: 60 })
   })
 })
 

@@ -3,9 +3,9 @@ import { expect, test } from 'vitest'
 import { caughtUp, statuses } from '../support/notes-app.mjs'
 import { evenkeel, TOKEN } from '../support/processes.js'
 import { created, minutesAgo, newSku, orderEvent, stockService, WAIT } from '../support/retail.js'
-import { describeStores } from '../support/stores.js'
+import { describeIn } from '../support/stores.js'
 
-describeStores('Orders and products', (newStore) => {
+describeIn('kafka', 'Orders and products', (newStore) => {
   const service = stockService(newStore)
   const send = async (...events) => statuses((await service.post(events, WAIT)).body.results)
   const order = async (id) => (await service.call(`/v1/orders/${encodeURIComponent(id)}`)).body

@@ -11,12 +11,12 @@ import {
   stockService,
   WAIT,
 } from '../support/retail.js'
-import { describeStores } from '../support/stores.js'
+import { describeIn } from '../support/stores.js'
 
 const timeOf = (minute) => new Date(Date.UTC(2026, 2, 1, 0, minute)).toISOString()
 const voiding = ({ subject, source, id }, more) => stockEvent('EntryVoided', subject, { source, id, ...more })
 
-describeStores('A void', (newStore) => {
+describeIn('postgresql', 'A void', (newStore) => {
   const service = stockService(newStore)
   const send = async (...events) =>
     (await service.post(events, WAIT)).body.results.map(({ status, reason }) => reason ?? status)
@@ -86,7 +86,7 @@ describeStores('A void', (newStore) => {
         expect(await service.onHand(sku)).toEqual(standing.length > 0 ? { A: String(level) } : {})
       }
     })
-    await fc.assert(property, { seed: 2026, numRuns: 30 })
+    await fc.assert(property, { seed: 2026, numRuns: 60 })
     expect(await replay(service.engine, 'voids')).toMatchObject({ differences: 0 })
     await expectCleanAudit(service.engine)
 

@@ -38,11 +38,22 @@ export async function kafkaStore(brokers = kafkaAddress) {
   return { ...(await postgresStore()), kafka: { brokers, prefix: `test-${randomUUID().slice(0, 8)}` } }
 }
 
+const MODES = {
+  embedded: { title: 'embedded', possible: true, newStore: () => embeddedStore() },
+  postgresql: { title: 'on PostgreSQL', possible: postgresUrl, newStore: postgresStore },
+  kafka: { title: 'on Kafka', possible: kafkaAddress, newStore: kafkaStore },
+}
+
 /** Declares a suite once for each way of running. */
-export function describeStores(name, suite) {
-  describe(`${name}, embedded`, () => suite(embeddedStore))
-  describePostgres(`${name}, on PostgreSQL`, () => suite(postgresStore))
-  describeKafka(`${name}, on Kafka`, () => suite(kafkaStore))
+export function describeStores(name, suite, modes = Object.keys(MODES)) {
+  for (const { title, possible, newStore } of modes.map((mode) => MODES[mode]))
+    describe.skipIf(!possible)(`${name}, ${title}`, () => suite(newStore))
+}
+
+/** For a slow suite that depends little on the mode: runs it in this one, and in all only with TEST_ALL_MODES, as CI does. */
+export function describeIn(mode, name, suite) {
+  const usual = MODES[mode].possible ? mode : 'embedded'
+  describeStores(name, suite, process.env.TEST_ALL_MODES ? undefined : [usual])
 }
 
 /** An engine that is stopped when the test ends. */
