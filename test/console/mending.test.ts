@@ -174,4 +174,26 @@ describeInBrowser('In the console, an operator', (open) => {
     await page.shows('No effect matches')
     await expect.poll(() => receiver.calls.filter(({ body }) => body.type === 'order.created').length).toBe(2)
   })
+
+  test('releases held effects, having given up on one that must not go out', async () => {
+    const receiver = await httpReceiver()
+    const server = await serve({ ...(await embeddedStore()), webhook: receiver.url })
+    await server.call('/v1/effects/hold', { method: 'POST' })
+    await server.post([created('A'), created('B')], WAIT)
+    const page = await open(await linkOf(server))
+    await page.getByRole('link', { name: 'Open effects-held' }).click()
+    await page.shows(/Effects have been held since.*order.created B/s)
+    await page
+      .getByRole('row', { name: /order.created A/ })
+      .getByRole('button', { name: 'Give up' })
+      .click()
+    await page.confirm()
+    expect(receiver.calls).toEqual([])
+
+    await page.button('Release').click()
+    await page.confirm()
+    await page.shows('No effect is waiting')
+    const announced = receiver.calls.filter(({ body }) => body.type === 'order.created')
+    expect(announced.map(({ body }) => body.data.id)).toEqual(['B'])
+  })
 })

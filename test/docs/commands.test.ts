@@ -3,11 +3,10 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { findProgram } from '../../scripts/chromium.js'
 import { blocks } from '../../scripts/doc-blocks.js'
 import { query } from '../../scripts/postgres.js'
-import { lacksKcat } from '../support/kafka.js'
 import { httpClient, run, serve, TOKEN } from '../support/processes.js'
+import { lacks } from '../support/programs.js'
 import { httpReceiver, smtpReceiver } from '../support/receivers.js'
 import { created, movement, orderEvent, WAIT } from '../support/retail.js'
 import {
@@ -18,9 +17,6 @@ import {
   postgresStore,
 } from '../support/stores.js'
 import { codeOf, project, shell, shellFor } from './pages.js'
-
-const lacksCurl = !findProgram('curl') && !process.env.TEST_REQUIRE_PROGRAMS
-if (lacksCurl) console.warn("Skipping the manual's commands. To run them, install curl.")
 
 /** Starts a command that does not end by itself, which must be a script's last. */
 function inBackground(script, cwd, env = {}) {
@@ -40,7 +36,7 @@ async function projectWith(directory) {
   return cwd
 }
 
-describe.skipIf(lacksCurl)('The commands', () => {
+describe.skipIf(lacks('curl'))('The commands', () => {
   test('of the README, the tour and the runbook print what those show, also a second time', async () => {
     const cwd = project()
     const { url } = await serve({}, { cwd, env: {} })
@@ -170,7 +166,7 @@ describePostgres('The commands with a database', () => {
 })
 
 describeKafka('The commands on Kafka', () => {
-  test.skipIf(lacksKcat)('send an event with kcat, which is applied', async () => {
+  test.skipIf(lacks('kcat'))('send an event with kcat, which is applied', async () => {
     const { database } = await postgresStore()
     const [cwd, env] = [project(), { EVENKEEL_DATABASE: database, EVENKEEL_KAFKA: kafkaAddress }]
     const [sending, accepting] = codeOf('kafka', 'sh')

@@ -1,18 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import zlib from 'node:zlib'
 import { expect, test } from 'vitest'
-import {
-  admin,
-  bytesOf,
-  committed,
-  createTopic,
-  lacksKcat,
-  produce,
-  readingTopic,
-  topicOf,
-} from '../support/kafka.js'
+import { admin, bytesOf, committed, createTopic, produce, readingTopic, topicOf } from '../support/kafka.js'
 import { caughtUp, note, notesApp, notesStream, range, seen, send, sorted } from '../support/notes-app.mjs'
 import { javaClient, run } from '../support/processes.js'
+import { lacks } from '../support/programs.js'
 import { describeKafka, kafkaAddress, kafkaStore, start } from '../support/stores.js'
 
 const CODECS = ['none', 'gzip', 'snappy', 'lz4']
@@ -102,7 +94,7 @@ describeKafka("Java's client", () => {
   })
 })
 
-describeKafka.skipIf(lacksKcat)('kcat', () => {
+describeKafka.skipIf(lacks('kcat'))('kcat', () => {
   const lines = (numbers) => numbers.map((n) => `${bytesOf(note(n))}\n`).join('')
 
   test('has its events applied in every codec and both modes', async () => {

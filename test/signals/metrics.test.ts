@@ -2,9 +2,9 @@ import { spawnSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { createServer } from 'evenkeel/server'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { findProgram } from '../../scripts/chromium.js'
 import { caughtUp, range, send, version, versionedApp } from '../support/notes-app.mjs'
 import { ROOT } from '../support/processes.js'
+import { lacks } from '../support/programs.js'
 import { replay } from '../support/replays.js'
 import {
   describePostgres,
@@ -14,9 +14,6 @@ import {
   silent,
   start,
 } from '../support/stores.js'
-
-const lacksPromtool = !findProgram('promtool') && !process.env.TEST_REQUIRE_PROGRAMS
-if (lacksPromtool) console.warn('Skipping the checks by promtool. To run them, install Prometheus.')
 
 const charging = () =>
   versionedApp({}, ({ id }, { effect }) => effect('charge', id), {
@@ -127,7 +124,7 @@ test('the metrics need a token, and still answer when the store cannot be read',
   expect(left).not.toHaveProperty(['lag_events{}'])
 })
 
-describe.skipIf(lacksPromtool)('promtool', () => {
+describe.skipIf(lacks('promtool'))('promtool', () => {
   function promtool(args, input) {
     const { status, stdout, stderr } = spawnSync('promtool', args, { input, cwd: ROOT, encoding: 'utf8' })
     expect(status, stdout + stderr).toBe(0)

@@ -1,13 +1,11 @@
 import axe from 'axe-core'
 import { afterAll, beforeAll, describe, expect, onTestFinished } from 'vitest'
-import { findChromium, INSTALL_CHROMIUM, launchChromium } from '../../scripts/chromium.js'
-
-const lacksChromium = !findChromium() && !process.env.TEST_REQUIRE_PROGRAMS
-if (lacksChromium) console.warn(`Skipping the console's tests. To run them, ${INSTALL_CHROMIUM}.`)
+import { findChromium, launchChromium } from '../../scripts/chromium.js'
+import { lacks } from './programs.js'
 
 /** A suite with a real browser. Its `open(url)` gives a page in a profile of its own. */
 export function describeInBrowser(name, suite) {
-  describe.skipIf(lacksChromium)(name, () => {
+  describe.skipIf(lacks('Chromium', findChromium()))(name, () => {
     const shared = {}
     beforeAll(async () => {
       shared.browser = await launchChromium()

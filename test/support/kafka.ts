@@ -1,14 +1,11 @@
 // What a test does to a broker as another program would, past the engine.
 
-import { spawnSync } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { Admin, Producer } from '@platformatic/kafka'
 import { expect, onTestFinished } from 'vitest'
 import '#dist/engine/kafka/client'
 import { caughtUp, notesApp, notesStream, seen } from './notes-app.mjs'
 import { kafkaAddress, kafkaStore, start } from './stores.js'
-
-export const lacksKcat = spawnSync('kcat', ['-V']).status !== 0 && !process.env.TEST_REQUIRE_PROGRAMS
 
 const optionsFor = (address) => ({
   clientId: 'test',

@@ -4,7 +4,7 @@ import type { Engine } from '../../engine/engine.js'
 import { limits } from '../../engine/event/limits.js'
 import type { Api } from '../api.js'
 import { optional, pageOf, pageQuery, toPage } from '../paging.js'
-import { signature, signed } from './parked-schemas.js'
+import { signature, signed, signedBody } from './signature.js'
 
 const state = z.enum(EFFECT_STATES)
 
@@ -21,7 +21,7 @@ const effect = z.object({
   since: z.string(),
   dueAt: z.string().nullable(),
   payload: z.string().describe('As JSON text, cut off after 4,096 characters.'),
-  cancelled: signature.nullable(),
+  cancelled: signed.nullable(),
 })
 
 const selection = z.strictObject({
@@ -71,11 +71,11 @@ export function effectRoutes(api: Api, { effects }: Engine): void {
     {
       schema: {
         summary: 'Give up on effects, except any that is being sent',
-        body: selection.extend({ by: signed.by, note: signed.note }),
+        body: selection.extend(signature),
         response: { 200: z.object({ cancelled: z.number() }) },
       },
     },
-    async ({ body }) => ({ cancelled: await effects.cancel({ by: 'admin', ...body }) }),
+    async ({ body }) => ({ cancelled: await effects.cancel(signedBody(body)) }),
   )
 
   for (const [action, summary] of [
@@ -87,11 +87,11 @@ export function effectRoutes(api: Api, { effects }: Engine): void {
       {
         schema: {
           summary,
-          body: z.strictObject({ by: signed.by, note: signed.note }).nullish(),
+          body: z.strictObject(signature).nullish(),
           response: { 200: z.object({ changed: z.boolean().describe('False if it was so already.') }) },
         },
       },
-      async ({ body }) => ({ changed: await effects[action]({ by: 'admin', ...body }) }),
+      async ({ body }) => ({ changed: await effects[action](signedBody(body)) }),
     )
   }
 

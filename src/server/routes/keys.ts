@@ -6,7 +6,7 @@ import { invalidOption } from '../../engine/options.js'
 import type { Access } from '../access.js'
 import type { Api } from '../api.js'
 import { optional, pageOf, pageQuery, toPage } from '../paging.js'
-import { signed } from './parked-schemas.js'
+import { signature } from './signature.js'
 
 const key = z.object({
   id: z.string(),
@@ -20,7 +20,7 @@ const wanted = z
   .strictObject({
     scopes: z.array(z.string()).min(1).max(limits.requestEvents).optional(),
     readOnly: z.literal(true).optional(),
-    note: signed.note,
+    note: signature.note,
   })
   .refine(({ scopes, readOnly }) => !scopes !== !readOnly, 'Give either scopes or readOnly')
 

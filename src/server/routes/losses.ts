@@ -3,7 +3,7 @@ import type { Engine } from '../../engine/engine.js'
 import { LOSS_KINDS } from '../../engine/losses/records.js'
 import type { Api } from '../api.js'
 import { pageOf, pageQuery, toPage } from '../paging.js'
-import { signature, signed } from './parked-schemas.js'
+import { signature, signed, signedBody } from './signature.js'
 
 const loss = z.object({
   consumer: z.string(),
@@ -16,7 +16,7 @@ const loss = z.object({
   detail: z.string(),
   at: z.string(),
   waiting: z.boolean().describe('The partition stands still until the loss is accepted.'),
-  accepted: signature.nullable(),
+  accepted: signed.nullable(),
 })
 
 export function lossRoutes(api: Api, { losses }: Engine): void {
@@ -39,12 +39,12 @@ export function lossRoutes(api: Api, { losses }: Engine): void {
       schema: {
         summary: 'Let a consumer go on without the records that it waits for',
         params: z.object({ consumer: z.string() }),
-        body: z.strictObject({ by: signed.by, note: signed.note }).nullish(),
+        body: z.strictObject(signature).nullish(),
         response: { 200: z.object({ accepted: z.array(loss) }) },
       },
     },
     async ({ params, body }) => ({
-      accepted: await losses.accept(params.consumer, { by: 'admin', ...body }),
+      accepted: await losses.accept(params.consumer, signedBody(body)),
     }),
   )
 }

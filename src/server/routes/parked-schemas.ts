@@ -52,13 +52,3 @@ export const decision = z.object({
 })
 
 export const queuePlace = z.object(queue).refine(({ key, stream }) => !`${key}${stream}`.includes('\0'))
-
-/** Who decided, why and when. */
-export const signature = z.object({ by: z.string(), note: z.string().nullable(), at: z.string() })
-
-/** What the body of every action may hold. */
-export const signed = {
-  note: z.string().max(2000).nullish().describe('Why, for the record.'),
-  by: z.string().trim().min(1).max(200).optional().describe('Who, for the record. Default `admin`.'),
-  stream: z.string().optional().describe('Only the queue in this stream.'),
-}

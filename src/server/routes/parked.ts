@@ -6,13 +6,15 @@ import type { Api } from '../api.js'
 import { optional, pageOf, pageQuery, toPage } from '../paging.js'
 import { Problem } from '../problem.js'
 import type { Waits } from '../waits.js'
-import { action, decision, parkedKey, queuePlace, reason, signed, timeline } from './parked-schemas.js'
+import { action, decision, parkedKey, queuePlace, reason, timeline } from './parked-schemas.js'
+import { signature, signedBody } from './signature.js'
 
 /** Long enough for a worker to take the key's turn, so that the answer says whether the action helped. */
 const TURN_MS = 2000
 
 const consumer = z.string()
 const key = z.string()
+const stream = z.string().optional().describe('Only the queue in this stream.')
 
 export function parkedRoutes(api: Api, { parked }: Engine, waits: Waits): void {
   api.get(
@@ -63,7 +65,8 @@ export function parkedRoutes(api: Api, { parked }: Engine, waits: Waits): void {
         params: z.object({ consumer, key, action }),
         body: z
           .strictObject({
-            ...signed,
+            ...signature,
+            stream,
             id: z.string().optional().describe('Act only if the head event has this id.'),
             reason: reason.optional().describe('Act only if the key is parked for this reason.'),
           })
@@ -81,7 +84,7 @@ export function parkedRoutes(api: Api, { parked }: Engine, waits: Waits): void {
       return waits.during(
         request,
         reply,
-        (wait) => parked.decide(action, { by: 'admin', ...request.body, ...target, ...wait }),
+        (wait) => parked.decide(action, { ...signedBody(request.body), ...target, ...wait }),
         TURN_MS,
       )
     },
@@ -95,7 +98,8 @@ export function parkedRoutes(api: Api, { parked }: Engine, waits: Waits): void {
         params: z.object({ consumer, action }),
         body: z.strictObject(
           {
-            ...signed,
+            ...signature,
+            stream,
             keys: z.array(key).max(limits.requestEvents).optional(),
             all: z.boolean().optional(),
             reason: reason.optional(),
@@ -109,7 +113,7 @@ export function parkedRoutes(api: Api, { parked }: Engine, waits: Waits): void {
         response: { 200: z.object({ decided: z.number(), untouched: z.array(key) }) },
       },
     },
-    ({ params: { action, consumer }, body }) => parked.decideMany(action, { by: 'admin', ...body, consumer }),
+    ({ params: { action, consumer }, body }) => parked.decideMany(action, { ...signedBody(body), consumer }),
   )
 
   api.get(

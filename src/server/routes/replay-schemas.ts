@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { EFFECT_POLICIES, REPLAY_STATES } from '../../engine/replay/replay.js'
-import { signature } from './parked-schemas.js'
+import { signed } from './signature.js'
 
 const count = z.number()
 const byName = z.record(z.string(), count)
@@ -42,7 +42,7 @@ export const replay = z.object({
   error: z.string().nullable(),
   previous: z.boolean().describe('A rollback promotes it.'),
   createdAt: z.string(),
-  promoted: signature.nullable(),
+  promoted: signed.nullable(),
 })
 
 export const difference = z.object({

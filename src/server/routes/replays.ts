@@ -5,12 +5,12 @@ import { REPLAY_ACTIONS, type Replay } from '../../engine/replay/replay.js'
 import type { Api } from '../api.js'
 import { pageOf, pageQuery, toPage } from '../paging.js'
 import type { Waits } from '../waits.js'
-import { signed } from './parked-schemas.js'
 import { difference, effectPolicy, rate, replay } from './replay-schemas.js'
+import { signature, signedBody } from './signature.js'
 
 const ofConsumer = z.object({ consumer: z.string() })
 const named = ofConsumer.extend({ name: z.string() })
-const steering = z.strictObject({ rate, by: signed.by, note: signed.note }).nullish()
+const steering = z.strictObject({ rate, ...signature }).nullish()
 
 const one = {
   description: 'With `Prefer: wait=SECONDS` it waits for as long as the replay is running.',
@@ -63,11 +63,7 @@ export function replayRoutes(api: Api, { replays }: Engine, waits: Waits): void 
       },
     },
     async (request, reply) =>
-      awaited(
-        request,
-        reply,
-        await replays.rollback(request.params.consumer, { by: 'admin', ...request.body }),
-      ),
+      awaited(request, reply, await replays.rollback(request.params.consumer, signedBody(request.body))),
   )
 
   api.get(
@@ -102,7 +98,7 @@ export function replayRoutes(api: Api, { replays }: Engine, waits: Waits): void 
     },
     async (request, reply) => {
       const { action, ...which } = request.params
-      const changed = await replays.decide(action, { by: 'admin', ...request.body, ...which })
+      const changed = await replays.decide(action, { ...signedBody(request.body), ...which })
       return awaited(request, reply, changed)
     },
   )
