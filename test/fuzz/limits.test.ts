@@ -207,7 +207,8 @@ describePostgres('A command', () => {
       'Row 2 .* limit of 1 MiB',
     ],
   ])('refuses %s', async (_, file, message) => {
-    expect(await importing([file()], { heapMb: 64, peakMb: 300 })).toMatch(new RegExp(message))
+    // Up to the limit, a row of separators is a million cells.
+    expect(await importing([file()], { heapMb: 96, peakMb: 300 })).toMatch(new RegExp(message))
   })
 
   test.each([
