@@ -18,7 +18,8 @@ export function shedOverload(api: Api): void {
 
   function take(request: FastifyRequest, bytes: number): Problem | undefined {
     const share = shares.get(request)
-    if (share === undefined || heldBytes + bytes > BUDGET_BYTES) {
+    // Each leaves half its own size free, so that a few large uploads that stall do not shut out the tills.
+    if (share === undefined || heldBytes + bytes + (share + bytes) / 2 > BUDGET_BYTES) {
       return new Problem(
         429,
         'overloaded',

@@ -167,13 +167,14 @@ describe('Under load', () => {
     },
   )
 
-  test('the answer is 429 while uploads fill the budget, and their share comes back when they break off', async () => {
+  test('uploads that stall shut out other large ones but no small one, and their share comes back when they break off', async () => {
     const uploads = [1, 2, 3, 4].map(() => announceUpload({ 'content-length': 2 ** 24 - 8192 }))
-    await expect.poll(async () => (await service.post([])).status).toBe(429)
-    expect((await service.post([])).headers.get('retry-after')).toBe('1')
+    const [refusal] = await Promise.race(uploads.map((upload) => once(upload, 'response')))
+    expect([refusal.statusCode, refusal.headers['retry-after']]).toEqual([429, '1'])
+    expect((await service.post([])).status).toBe(202)
     expect((await service.call('/healthz')).status).toBe(200)
     for (const upload of uploads) upload.destroy()
-    await expect.poll(async () => (await service.post([])).status).toBe(202)
+    await expect.poll(async () => (await service.post(`[${' '.repeat(2 ** 24 - 2)}]`)).status).toBe(202)
   })
 })
 
@@ -183,21 +184,23 @@ test('a request holds its share of the budget until it is dealt with, even if it
     api.post('/slow', async (request) => {
       entered.push(request.raw.socket.once('close', () => left.push(true)))
       await held.opened
+      return {}
     })
   const server = await createServer(service.engine, { tokens: [TOKEN], routes, logger: silent })
-  const { call, post } = httpClient(await server.listen({ host: '127.0.0.1', port: 0 }))
+  const { call } = httpClient(await server.listen({ host: '127.0.0.1', port: 0 }))
   onTestFinished(() => server.close())
 
   const leave = new AbortController()
   const upload = { method: 'POST', body: 'x'.repeat(2 ** 24 - 8192), signal: leave.signal }
-  const uploads = [1, 2, 3, 4].map(() => call('/v1/slow', upload).catch(() => {}))
-  await expect.poll(() => entered.length).toBe(4)
+  const uploads = [1, 2, 3].map(() => call('/v1/slow', upload).catch(() => {}))
+  await expect.poll(() => entered.length).toBe(3)
   leave.abort()
   await Promise.all(uploads)
-  await expect.poll(() => left.length).toBe(4)
-  expect((await post([])).status).toBe(429)
+  await expect.poll(() => left.length).toBe(3)
+  const another = async () => (await call('/v1/slow', { method: 'POST', body: upload.body })).status
+  expect(await another()).toBe(429)
   held.open()
-  await expect.poll(async () => (await post([])).status).toBe(202)
+  await expect.poll(another).toBe(200)
 })
 
 describe('Reading', () => {
