@@ -1,6 +1,6 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs'
+import { existsSync, mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -58,6 +58,7 @@ export class Throwaway {
 
   readonly #removeNow = (): void => {
     this.signal(this.#crashSignal)
-    rmSync(this.home, { recursive: true, force: true, maxRetries: 10 })
+    // The dying server deletes files too, and newer Nodes stop quietly at one that has gone.
+    while (existsSync(this.home)) rmSync(this.home, { recursive: true, force: true, maxRetries: 10 })
   }
 }
