@@ -68,6 +68,13 @@ describe('A text file', () => {
     await expect(read(text)).rejects.toThrow('Row 2 opens a quote that runs on')
   })
 
+  test.each([19, 20, 30, 1000, 5000])(
+    'of %i rows is read to its end, whenever the search for its header stops',
+    async (rows) => {
+      expect(await read(`Qty,Time,SKU\n${`1,${TIME},چای\n`.repeat(rows)}`)).toHaveLength(rows)
+    },
+  )
+
   test('whose bytes are damaged, in UTF-8 or UTF-16, is read or refused', () => {
     const files = fc
       .tuple(sheets, fc.constantFrom('utf8', 'utf16le'))

@@ -1,5 +1,5 @@
 import { pipeline } from 'node:stream'
-import { CsvError, type Options, type Parser, parse } from 'csv-parse'
+import { CsvError, type Parser, parse } from 'csv-parse'
 import { quote } from 'evenkeel'
 import { ImportError } from '../options.js'
 import type { Content } from './content.js'
@@ -26,7 +26,7 @@ export async function openCsv(file: TextFile, scoreHeader: ScoreHeader): Promise
   let endless: EndlessRow | undefined
   for (const [separator, name] of Object.entries(SEPARATORS)) {
     // A wrong separator can make a sound file look broken. Real faults come up again when the rows are read.
-    const early = read(file, separator, 0, { to: HEADER_WITHIN_ROWS, skip_records_with_error: true })
+    const early = read(file, separator, { upToRow: HEADER_WITHIN_ROWS, skipBroken: true })
     try {
       for await (const { number, cells } of early.rows) {
         // Of rows that name no column, the widest is the one to show.
@@ -46,7 +46,7 @@ export async function openCsv(file: TextFile, scoreHeader: ScoreHeader): Promise
       'This is a web page or XML. Open it in a spreadsheet, and save it as .xlsx or as "CSV UTF-8".',
     )
   const format = `${decoderOf(file).encoding} text with ${name}, its header in row ${number}`
-  return { format, header, separator, size: file.size, ...read(file, separator, number) }
+  return { format, header, separator, size: file.size, ...read(file, separator, { afterRow: number }) }
 }
 
 function decoderOf({ start, encoding = 'utf-8' }: TextFile): InstanceType<typeof TextDecoder> {
@@ -63,7 +63,7 @@ function notText(encoding: string): ImportError {
   )
 }
 
-function read(file: TextFile, delimiter: string, afterRow: number, options: Options = {}) {
+function read(file: TextFile, delimiter: string, { afterRow = 0, upToRow = Infinity, skipBroken = false }) {
   const decoder = decoderOf(file)
   let bytesRead = 0
   let finished = true
@@ -93,7 +93,7 @@ function read(file: TextFile, delimiter: string, afterRow: number, options: Opti
       // Or a space before an opening quote would make the quotes part of the value.
       ltrim: true,
       max_record_size: LONGEST_ROW,
-      ...options,
+      skip_records_with_error: skipBroken,
     })
     let number = 0
     // One row behind, to know the last.
@@ -102,6 +102,8 @@ function read(file: TextFile, delimiter: string, afterRow: number, options: Opti
       for await (const cells of pipeline(text(parser), parser, () => {}) as AsyncIterable<string[]>) {
         if (last) yield last
         last = ++number > afterRow && holdsAnything(cells) ? { number, cells } : undefined
+        // Not by the parser's option `to`, which ends its input while the next chunk may be on its way.
+        if (number === upToRow) break
       }
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === 'ERR_ENCODING_INVALID_ENCODED_DATA')
