@@ -1,6 +1,6 @@
 // The worker thread in which PGlite runs. It speaks PostgreSQL's wire protocol with `ThreadSocket`.
 
-import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs'
+import { existsSync, readdirSync, renameSync, rmSync, statfsSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
 import { PGlite } from '@electric-sql/pglite'
@@ -10,6 +10,7 @@ import type { FromThread } from './socket.js'
 import { SyncedFS } from './synced-fs.js'
 
 const TERMINATE = 'X'.charCodeAt(0)
+const WAL_SEGMENT_BYTES = 16 * 2 ** 20
 
 const port = parentPort as MessagePort
 const directory = workerData as string
@@ -48,7 +49,13 @@ async function open(): Promise<PGlite> {
   })
 }
 
-const database = await open().catch(fail)
+/** PGlite does not say why PostgreSQL would not start. */
+function failToOpen(reason: unknown): never {
+  const { bavail, bsize } = statfsSync(dirname(directory))
+  return fail(bavail * bsize < WAL_SEGMENT_BYTES ? `the disk is full (${messageOf(reason)})` : reason)
+}
+
+const database = await open().catch(failToOpen)
 
 async function answer(request: Uint8Array): Promise<void> {
   if (request[0] === TERMINATE) {
