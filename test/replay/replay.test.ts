@@ -9,6 +9,7 @@ import {
   notesStream,
   ONCE,
   range,
+  seen,
   send,
   sorted,
   version,
@@ -216,6 +217,25 @@ describe('steering', () => {
     await expect(replay(engine, 'slow')).rejects.toThrow('already has a replay named slow')
     for (const options of [{ rate: 0 }, { keys: [] }, { effects: 'send' }, { key: 'k1' }, { into: 'a b' }])
       await expect(replay(engine, 'bad', options)).rejects.toMatchObject({ code: 'invalid-option' })
+  })
+
+  test('outlasts a timeout or two, and fails only at an event that keeps timing out', async () => {
+    let hangs = 0
+    const hanging = ({ data }) => data.n === 2 && hangs-- > 0 && new Promise(() => {})
+    const engine = await start(notesApp(hanging, { timeoutMs: 1000 }), await embeddedStore())
+    await send(engine, ...range(4).map((n) => note(n)))
+
+    hangs = 2
+    const delayed = await replay(engine, 'delayed')
+    expect(delayed).toMatchObject({ state: 'ready', events: 4, error: null })
+    await steer(engine, 'promote', delayed)
+    expect(await seen(engine)).toEqual(range(4))
+
+    hangs = Infinity
+    expect(await replay(engine, 'stuck')).toMatchObject({
+      state: 'failed',
+      error: '"Noted" "note-2" from "/test" for "a" failed: The handler took longer than 1000 ms.',
+    })
   })
 
   test('a rate is never passed, and a stall is not followed by a burst', () => {

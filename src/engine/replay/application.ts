@@ -95,8 +95,9 @@ async function applyAll(
     }
     const culprit = trial.failures.size > 0 && events.find(({ identity }) => trial.failures.has(identity))
     if (culprit) {
-      const error = describeError(trial.failures.get(culprit.identity))
-      throw replayFailed(`${describeEvent(culprit.envelope)} for ${quote(culprit.key)} failed: ${error}`)
+      const cause = trial.failures.get(culprit.identity)
+      const which = `${describeEvent(culprit.envelope)} for ${quote(culprit.key)}`
+      throw replayFailed(`${which} failed: ${describeError(cause)}`, { cause })
     }
     // Whatever it did not reach may have been changed by a call that was rolled back.
     trial.repeated = true

@@ -153,6 +153,6 @@ export function checkRestart(replay: Replay, asked: Pick<Replay, 'effects' | 'ke
   )
 }
 
-export function replayFailed(message: string): EvenkeelError {
-  return new EvenkeelError('replay-failed', message)
+export function replayFailed(message: string, options?: { cause: unknown }): EvenkeelError {
+  return new EvenkeelError('replay-failed', message, options)
 }

@@ -5,6 +5,7 @@ import type { Sql } from '../database/database.js'
 import { sqlStateOf } from '../database/outage.js'
 import { isFatal, isPassing, type Store } from '../database/store.js'
 import { describeError } from '../error-text.js'
+import { hasCode } from '../errors.js'
 import { holdLease, type Lease } from '../log/lease.js'
 import { type Logger, outlineOf } from '../logger.js'
 import { pauseMs } from '../retry-policy.js'
@@ -16,12 +17,16 @@ const LOCK_NOT_AVAILABLE = '55P03'
 const ADOPT_EVERY_MS = 2000
 /** A promotion holds others up while it waits for a lock, so it must not come again too soon. */
 const AGAIN = { firstPauseMs: 500, longestPauseMs: 15_000 }
+/** A silent connection or a frozen process times a handler out too, so an event is blamed only after this many tries. */
+const TRIES_ON_TIMEOUT = 3
 
 /** The right to run a replay. */
 interface Turn {
   id: number
   turn: string
   registered: Registered
+  /** Where each attempt began that ended in a handler's timeout. */
+  timedOutFrom: number[]
 }
 
 /** Takes a replay from whoever runs it. */
@@ -63,7 +68,8 @@ export class Runner {
     }
     try {
       return await this.#store.transaction(
-        (sql) => work(sql, (registered, id) => claim(sql, { registered, id, turn: randomUUID() })),
+        (sql) =>
+          work(sql, (registered, id) => claim(sql, { registered, id, turn: randomUUID(), timedOutFrom: [] })),
         { timeoutMs: 0, scripts: true },
       )
     } finally {
@@ -125,7 +131,7 @@ export class Runner {
 
   /** Returns whether the turn is over. It begins from what is stored, since a commit may have been cut off. */
   async #attempt(given: Turn, stop: AbortSignal): Promise<boolean> {
-    const { id, turn, registered } = given
+    const { id, turn, registered, timedOutFrom } = given
     const store = this.#store
     const [replay] = await store.transaction((sql) => readReplays(sql, [registered.id], { id }))
     if (replay?.turn !== turn || !['running', 'interrupted'].includes(replay.state)) return true
@@ -136,15 +142,17 @@ export class Runner {
       if (stop.aborted || isFatal(error)) return true
       // As by a change of rate, which is no failure to pause after.
       if (error instanceof Superseded) return this.#attempt(given, stop)
-      return this.#report(replay, error)
+      if (!isTimeout(error)) return this.#report(replay, error, !isPassing(error))
+      timedOutFrom.push(replay.events)
+      const tries = timedOutFrom.filter((events) => events === replay.events).length
+      return this.#report(replay, error, tries >= TRIES_ON_TIMEOUT)
     } finally {
       store.hints.send('advanced')
       store.hints.send('effects')
     }
   }
 
-  async #report(replay: Stored, cause: unknown): Promise<boolean> {
-    const failed = !isPassing(cause)
+  async #report(replay: Stored, cause: unknown, failed: boolean): Promise<boolean> {
     const locked = replay.goal === 'promote' && sqlStateOf(cause) === LOCK_NOT_AVAILABLE
     const error = locked
       ? "It waits for a long query or transaction on the consumer's tables or views to end."
@@ -165,4 +173,8 @@ export class Runner {
       [id, this.#setting.replayOnly, migrations?.length, handle ?? handleBatch].join('\n'),
     )
   }
+}
+
+function isTimeout(error: unknown): boolean {
+  return hasCode(hasCode(error, 'replay-failed') ? error.cause : error, 'handler-timeout')
 }
