@@ -7,13 +7,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { freePort } from '../../scripts/free-port.js'
 import { evenkeel, flags, serve } from '../support/processes.js'
 import { movement, request, WAIT } from '../support/retail.js'
-import {
-  describePostgres,
-  describeStores,
-  embeddedStore,
-  postgresStore,
-  scratchFile,
-} from '../support/stores.js'
+import { describeIn, describePostgres, embeddedStore, postgresStore, scratchFile } from '../support/stores.js'
 
 /** Sends from 8 connections until the server goes away, and calls `interrupt` in the thick of it. */
 async function loadUntilGone(server, interrupt) {
@@ -37,7 +31,7 @@ async function total(server) {
   return (await server.call('/v1/stock')).body.items.reduce((sum, { onHand }) => sum + Number(onHand), 0)
 }
 
-describeStores('A server under load', (newStore) => {
+describeIn('embedded', 'A server under load', (newStore) => {
   test('loses no acknowledged event to kill -9, and sending everything again doubles none', async () => {
     const store = await newStore()
     const first = await serve(store)

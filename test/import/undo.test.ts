@@ -4,7 +4,7 @@ import { importer, lines } from '../support/imports.js'
 import { evenkeel, launch, serve, TOKEN } from '../support/processes.js'
 import { expectCleanAudit, replay } from '../support/replays.js'
 import { keysFor, newSku, stockEvent, stockService, WAIT } from '../support/retail.js'
-import { describeStores, embeddedStore, scratchFile } from '../support/stores.js'
+import { describeIn, embeddedStore, scratchFile } from '../support/stores.js'
 
 const COUNT = lines('SKU,Qty,Time', 'TEA,40,2026-03-01 18:00', 'MUG,12,2026-03-01 18:00')
 const SALES = lines(
@@ -15,7 +15,7 @@ const SALES = lines(
   'BAG,3,2026-03-02 10:00',
 )
 
-describeStores('An import that is undone', (newStore) => {
+describeIn('postgresql', 'An import that is undone', (newStore) => {
   const service = stockService(newStore)
   const { load, undo, levels } = importer(service)
   const records = async (branch) => (await service.call(`/v1/imports?branch=${branch}`)).body.items

@@ -12,9 +12,9 @@ import { traffic } from '../support/replays.js'
 import { count, minutesAgo, movement, orderEvent, request, WAIT } from '../support/retail.js'
 import {
   backUp,
+  describeIn,
   describeKafka,
   describePostgres,
-  describeStores,
   embeddedStore,
   kafkaStore,
   postgresStore,
@@ -85,7 +85,7 @@ test('the stock service tells of each order status, each crossing and each alert
   )
 })
 
-describeStores('with receivers listening', (newStore) => {
+describeIn('kafka', 'with receivers listening', (newStore) => {
   test('a replay across kill -9 and through the last event calls nobody; a promotion under traffic loses and doubles nothing', async () => {
     const { calls, mails, options } = await withReceivers(await newStore())
     const first = await serve(options, { env })

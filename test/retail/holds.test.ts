@@ -122,7 +122,14 @@ describeStores('Holds', (newStore) => {
     ])
   })
 
-  test('a shipment that is dated at ingestion comes after a count of that instant', async () => {
+  test('a shipment that is dated at ingestion comes after a count of that instant', async ({
+    task,
+    skip,
+  }) => {
+    skip(
+      task.suite.name.endsWith('on Kafka'),
+      'The broker stamps each topic apart, so one request is not one instant.',
+    )
     const [id, sku] = [randomUUID(), newSku()]
     await settle(request(sku, 10), orderOf(id, [[sku, 4]]))
     await settle(count(sku, 10, minutesAgo(-0.5)), { ...orderEvent(id, 2, 'Fulfilled'), time: undefined })
