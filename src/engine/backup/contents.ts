@@ -72,7 +72,7 @@ async function checkNoKeyLeadsOut(
   tables: readonly Table[],
   others: readonly Table[],
 ): Promise<void> {
-  const [oids, otherOids] = [tables, others].map((some) => some.map(({ oid }) => oid))
+  const [oids, otherOids] = [tables, others].map((group) => group.map(({ oid }) => oid))
   const [key] = await sql<{ name: string; other: string }>`
     select conrelid::regclass::text as name, confrelid::regclass::text as other from pg_constraint
     where conrelid = any(${oids}::oid[]) and confrelid = any(${otherOids}::oid[])`

@@ -1,7 +1,7 @@
 import pg from 'pg'
 import { attachViews } from '../consumer/views.js'
 import { onlyRow, type Sql } from '../database/database.js'
-import { tooNew } from '../database/migrate.js'
+import { hasStore, tooNew } from '../database/migrate.js'
 import { type StoreOptions, withDatabase } from '../database/open.js'
 import { engineSchema, migrateEngine, setUp } from '../database/store.js'
 import { holdEffects } from '../effects/hold.js'
@@ -58,7 +58,7 @@ async function restoreInto(sql: Sql, input: Bytes): Promise<BackupSummary> {
 }
 
 async function checkNoStore(sql: Sql): Promise<void> {
-  if ((await sql`select where to_regclass('evenkeel.migrations') is not null`).length === 0) return
+  if (!(await hasStore(sql))) return
   throw new EvenkeelError(
     'database-unsuitable',
     'There is a store here already, and a restore replaces nothing. Name a new directory, or an empty database.',

@@ -25,6 +25,11 @@ export function tooNew(owner: string): EvenkeelError {
   )
 }
 
+export async function hasStore(sql: Sql): Promise<boolean> {
+  return onlyRow(await sql<{ has: boolean }>`select to_regclass('evenkeel.migrations') is not null as has`)
+    .has
+}
+
 /** The migrations still to run. Throws where this code must not touch the schema. */
 export async function pendingMigrations(
   sql: Sql,
@@ -32,10 +37,7 @@ export async function pendingMigrations(
   mayUpgrade: boolean,
 ): Promise<Migration[]> {
   const { schema, owner, migrations } = target
-  const { ready } = onlyRow(
-    await sql<{ ready: boolean }>`select to_regclass('evenkeel.migrations') is not null as ready`,
-  )
-  const stored = ready
+  const stored = (await hasStore(sql))
     ? await sql<Stored>`select number, checksum, compatible from evenkeel.migrations where schema = ${schema}`
     : []
 
