@@ -6,7 +6,10 @@ const LONGEST_ERROR = 1000
 /** Whatever was thrown, as text that can be stored. A query builder's own message hides the database's, its cause. */
 export function describeError(error: unknown): string {
   const { cause } = Object(error) as Error
-  const addsToIt = cause instanceof Error && !messageOf(error).includes(messageOf(cause))
-  const parts = addsToIt ? [error, cause] : [error]
-  return storableText(parts.map((part) => messageOf(part).slice(0, LONGEST_ERROR)).join(': '))
+  const addsToIt = cause instanceof Error && !messageOf(error).includes(startOf(cause))
+  return storableText((addsToIt ? [error, cause] : [error]).map(startOf).join(': '))
+}
+
+function startOf(error: unknown): string {
+  return messageOf(error).slice(0, LONGEST_ERROR)
 }

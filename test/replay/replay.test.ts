@@ -16,7 +16,7 @@ import {
 } from '../support/notes-app.mjs'
 import { drained } from '../support/receivers.js'
 import { expectCleanAudit, replay, rollBack, steer, traffic } from '../support/replays.js'
-import { describeKafka, describeStores, embeddedStore, kafkaStore, start } from '../support/stores.js'
+import { anyStore, describeKafka, describeStores, kafkaStore, start } from '../support/stores.js'
 import { sumsApp, totals } from '../support/sums-app.mjs'
 
 describeStores('a replay', (newStore) => {
@@ -177,9 +177,9 @@ describeKafka('on Kafka', () => {
 
 describe('steering', () => {
   test('pauses in the middle of a batch, resumes at another rate, cancels, and goes on after a failure is mended', async () => {
-    let broken = false
-    const worth = ({ data: { n } }) => (broken && n === 150 ? Promise.reject(new Error('A new bug')) : n)
-    const engine = await start(sumsApp({ worth }), await embeddedStore())
+    let bug = ''
+    const worth = ({ data: { n } }) => (bug && n === 150 ? Promise.reject(new Error(bug)) : n)
+    const engine = await start(sumsApp({ worth }), await anyStore())
     await send(engine, ...range(300).map((n) => note(n, `k${n % 3}`)))
 
     const slow = await engine.replays.start('notes', { into: 'slow', rate: 10 })
@@ -201,12 +201,14 @@ describe('steering', () => {
       { name: 'slow', state: 'paused', events: paused.events },
     ])
 
-    broken = true
+    bug = 'A new bug'
     expect(await steer(engine, 'resume', slow, { rate: null })).toMatchObject({
       state: 'failed',
       error: '"Noted" "note-150" from "/test" for "k0" failed: A new bug',
     })
-    broken = false
+    bug = 'Long'.padEnd(5000, '.')
+    expect((await replay(engine, 'slow')).error).toMatch(/^"Noted" [^.]* failed: Long\.{900,1000}$/)
+    bug = ''
     expect(await replay(engine, 'slow')).toMatchObject({
       state: 'ready',
       events: 300,
@@ -222,7 +224,7 @@ describe('steering', () => {
   test('outlasts a timeout or two, and fails only at an event that keeps timing out', async () => {
     let hangs = 0
     const hanging = ({ data }) => data.n === 2 && hangs-- > 0 && new Promise(() => {})
-    const engine = await start(notesApp(hanging, { timeoutMs: 1000 }), await embeddedStore())
+    const engine = await start(notesApp(hanging, { timeoutMs: 1000 }), await anyStore())
     await send(engine, ...range(4).map((n) => note(n)))
 
     hangs = 2
@@ -257,7 +259,7 @@ describe('steering', () => {
     }
     const engine = await start(
       sumsApp({ worth, tell: (n) => told.push(n), tables: { sums: { key: 'key' } } }),
-      await embeddedStore(),
+      await anyStore(),
     )
     for (const n of range(9, 1)) await send(engine, note(n, `k${n % 3}`))
     changed = true
@@ -286,7 +288,7 @@ describe('steering', () => {
     const migrations = [{ number: 1, name: 'seen', olderCode: 'incompatible', sql }]
     const engine = await start(
       notesApp(undefined, { handle, migrations, tables: { seen: { ignore: ['turn', 'at'] } } }),
-      await embeddedStore(),
+      await anyStore(),
     )
     await send(engine, note(1), note(2), note(3), note(4, 'b'))
     changed = true

@@ -38,8 +38,11 @@ export async function kafkaStore(brokers = kafkaAddress) {
   return { ...(await postgresStore()), kafka: { brokers, prefix: `test-${randomUUID().slice(0, 8)}` } }
 }
 
+/** For a test that any store suits. A server's takes a third of the work, so only TEST_ALL_MODES tries the embedded one. */
+export const anyStore = postgresUrl && !process.env.TEST_ALL_MODES ? postgresStore : embeddedStore
+
 const MODES = {
-  embedded: { title: 'embedded', possible: true, newStore: () => embeddedStore() },
+  embedded: { title: 'embedded', possible: true, newStore: embeddedStore },
   postgresql: { title: 'on PostgreSQL', possible: postgresUrl, newStore: postgresStore },
   kafka: { title: 'on Kafka', possible: kafkaAddress, newStore: kafkaStore },
 }
