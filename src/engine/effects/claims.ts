@@ -56,7 +56,7 @@ export async function lockOutbox(sql: Sql): Promise<void> {
 
 /**
  * Claims what is due and first in its lane, and says whether it put any behind. It looks at `ahead` more than fit.
- * Without `timed`, it passes over those that were declared with an `at`.
+ * Without `timed`, it passes over those that were declared with an `at`, which are those without a lane.
  */
 export async function claimDue(
   sql: Sql,

@@ -27,7 +27,7 @@ export function countEffects(sql: Sql): Promise<EffectCounts[]> {
 
 /** How far the publishing of events has come. */
 export interface Publishing {
-  /** Those that are due. One with an `at` is not, while effects are held. */
+  /** Those that are due. One with an `at`, and so without a lane, is not while effects are held. */
   waiting: number
   /** The numbers of the first and the last of them. */
   first: number | null
