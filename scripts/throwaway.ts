@@ -1,6 +1,7 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync, mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -48,6 +49,7 @@ export class Throwaway {
 
   async remove(): Promise<void> {
     await this.stop(this.#crashSignal)
+    await rm(this.home, { recursive: true, force: true, maxRetries: 10 })
     process.off('exit', this.#removeNow)
     this.#removeNow()
   }

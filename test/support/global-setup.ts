@@ -1,4 +1,5 @@
-import { mkdtempSync, rmSync } from 'node:fs'
+import { mkdtempSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { openEmbedded } from '#dist/engine/database/embedded/embedded'
@@ -32,8 +33,7 @@ export default async function setUp({ provide }) {
   provide('kafkaAddress', kafka?.address ?? '')
   provide('scratch', scratch)
   return async () => {
-    await Promise.all([postgres?.remove(), kafka?.remove()])
-    rmSync(scratch, { recursive: true, force: true })
+    await Promise.all([postgres?.remove(), kafka?.remove(), rm(scratch, { recursive: true, force: true })])
   }
 }
 
