@@ -8,6 +8,7 @@ import { note, notesApp, range, seen, send, version, versionedApp } from './supp
 import { evenkeel, flags, node, ROOT, serve } from './support/processes.js'
 import { WAIT } from './support/retail.js'
 import {
+  anyStore,
   describeIn,
   describePostgres,
   embeddedStore,
@@ -136,7 +137,7 @@ test("a query builder's writes roll back with their event, and it cannot end the
         if (n === 2) await db.transaction(async () => {})
       },
     }),
-    await embeddedStore(),
+    await anyStore(),
   )
   await send(engine, ...range(4).map((n) => note(n, `k${n}`)))
   expect((await seen(engine)).sort()).toEqual([0, 3])

@@ -5,7 +5,7 @@ import { makeChain } from '#dist/demo/chain'
 import { play } from '#dist/demo/play'
 import { httpClient, launch, serve, TOKEN } from '../support/processes.js'
 import { stockEvent, WAIT } from '../support/retail.js'
-import { embeddedStore, scratchDirectory } from '../support/stores.js'
+import { anyStore, scratchDirectory } from '../support/stores.js'
 
 test('the demo matches its tally, keeps serving if asked, and leaves nothing behind', async () => {
   const temporary = scratchDirectory()
@@ -22,7 +22,7 @@ test('the demo matches its tally, keeps serving if asked, and leaves nothing beh
 })
 
 test("the demo's check notices one unit too many", async () => {
-  const { url, post } = await serve(await embeddedStore())
+  const { url, post } = await serve(await anyStore())
   await post(stockEvent('AdjustmentRequested', 'SKU-061', { branch: 'B0001', delta: 1 }), WAIT)
   const stage = {
     url,

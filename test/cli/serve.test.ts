@@ -7,7 +7,14 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { freePort } from '../../scripts/free-port.js'
 import { evenkeel, flags, serve } from '../support/processes.js'
 import { movement, request, WAIT } from '../support/retail.js'
-import { describeIn, describePostgres, embeddedStore, postgresStore, scratchFile } from '../support/stores.js'
+import {
+  anyStore,
+  describeIn,
+  describePostgres,
+  embeddedStore,
+  postgresStore,
+  scratchFile,
+} from '../support/stores.js'
 
 /** Sends from 8 connections until the server goes away, and calls `interrupt` in the thick of it. */
 async function loadUntilGone(server, interrupt) {
@@ -127,7 +134,7 @@ describe('A start that cannot work', () => {
     await once(taken, 'listening')
     onTestFinished(() => taken.close())
     await expectFailure(
-      ['serve', '--port', `${taken.address().port}`, ...flags(await embeddedStore())],
+      ['serve', '--port', `${taken.address().port}`, ...flags(await anyStore())],
       /Port \d+ on 127.0.0.1 is in use/,
     )
   })
@@ -160,7 +167,7 @@ describe('A start that cannot work', () => {
     await expectFailure(['migrate', '--data', 'postgres://me:hunter2@127.0.0.1'], /--data takes a directory/)
     await expectFailure(['serve'], /EVENKEEL_DATABASE\) is empty/, { EVENKEEL_DATABASE: '' })
     await expectFailure(['serve', '--data', 'x', '--database', 'postgres://127.0.0.1'], /Choose one store/)
-    await expectFailure(['serve', '--port', '0', ...flags(await embeddedStore())], /admin token must be/, {
+    await expectFailure(['serve', '--port', '0', ...flags(await anyStore())], /admin token must be/, {
       EVENKEEL_TOKEN: '',
     })
   })

@@ -9,14 +9,14 @@ import { freePort } from '../../scripts/free-port.js'
 import { caughtUp, range } from '../support/notes-app.mjs'
 import { launch, TOKEN } from '../support/processes.js'
 import { keysFor, newSku, request, stockService } from '../support/retail.js'
-import { embeddedStore, scratchDirectory, scratchFile } from '../support/stores.js'
+import { anyStore, scratchDirectory, scratchFile } from '../support/stores.js'
 
 const sale = (subject, delta = -1) => ({ type: 'StockMovementRecorded', subject, data: { delta } })
 const lines = (events) =>
   events.map((event) => `${typeof event === 'string' ? event : JSON.stringify(event)}\n`).join('')
 
 describe("A branch's side", () => {
-  const service = stockService(embeddedStore)
+  const service = stockService(anyStore)
 
   /** A link to the service. `fault` may answer in its place, and is given a function that passes the request on. */
   async function link(fault = (pass, _body, _response) => pass()) {

@@ -7,7 +7,7 @@ import { evenkeel, flags, ROOT, serve, TOKEN } from '../support/processes.js'
 import { appendRaw } from '../support/raw-log.js'
 import { httpReceiver } from '../support/receivers.js'
 import { created, movement, orderEvent, WAIT } from '../support/retail.js'
-import { embeddedStore, kafkaAddress, kafkaStore, scratchFile } from '../support/stores.js'
+import { anyStore, kafkaAddress, kafkaStore, scratchFile } from '../support/stores.js'
 
 const FUSSY = `${ROOT}test/support/fussy-app.mjs`
 
@@ -23,7 +23,7 @@ async function fussyServer(store) {
 
 describeInBrowser('In the console, an operator', (open) => {
   test('mends a gap with the keyboard alone, and the decision is on record', async () => {
-    const server = await serve(await embeddedStore())
+    const server = await serve(await anyStore())
     await server.post([created('A/17?'), orderEvent('A/17?', 4, 'Cancelled')], WAIT)
     const page = await open(await linkOf(server))
     async function press(name) {
@@ -65,7 +65,7 @@ describeInBrowser('In the console, an operator', (open) => {
   })
 
   test('cannot act on another trouble than the one that the confirmation showed', async () => {
-    const server = await fussyServer(await embeddedStore())
+    const server = await fussyServer(await anyStore())
     const page = await open(await linkOf(server))
     await page.shows('Overview')
     const send = (...events) => server.post(events.map(asEvent), WAIT)
@@ -99,7 +99,7 @@ describeInBrowser('In the console, an operator', (open) => {
   })
 
   test("goes from an own app's alerts to a retry, a reset and a mended dead letter, and has no stock pages", async () => {
-    const store = await embeddedStore()
+    const store = await anyStore()
     await evenkeel(['migrate', ...flags(store), '--app', FUSSY])
     await appendRaw(store, 'notes', ['{"id": "torn", "n": 12345678901234567890'])
     const server = await fussyServer(store)
@@ -164,7 +164,7 @@ describeInBrowser('In the console, an operator', (open) => {
 
   test('retries a failed effect, which is then delivered once', async () => {
     const receiver = await httpReceiver((_, count) => (count === 1 ? 410 : 200))
-    const server = await serve({ ...(await embeddedStore()), webhook: receiver.url })
+    const server = await serve({ ...(await anyStore()), webhook: receiver.url })
     await server.post(created('A'), WAIT)
     const page = await open(await linkOf(server))
     await page.getByRole('link', { name: 'Open effect-failed' }).click()
@@ -177,7 +177,7 @@ describeInBrowser('In the console, an operator', (open) => {
 
   test('releases held effects, having given up on one that must not go out', async () => {
     const receiver = await httpReceiver()
-    const server = await serve({ ...(await embeddedStore()), webhook: receiver.url })
+    const server = await serve({ ...(await anyStore()), webhook: receiver.url })
     await server.call('/v1/effects/hold', { method: 'POST' })
     await server.post([created('A'), created('B')], WAIT)
     const page = await open(await linkOf(server))

@@ -3,7 +3,7 @@ import { describeInBrowser, linkOf } from '../support/browser.js'
 import { evenkeel, flags, launch, serve, TOKEN } from '../support/processes.js'
 import { httpReceiver } from '../support/receivers.js'
 import { keysFor, minutesAgo, orderEvent, orderOf, product, stockEvent, WAIT } from '../support/retail.js'
-import { embeddedStore } from '../support/stores.js'
+import { anyStore, embeddedStore } from '../support/stores.js'
 
 const MARKUP = '<IMG SRC=X ONERROR=ALERT(1)>'
 const PERSIAN = 'چای سیاه!'
@@ -33,7 +33,7 @@ const PAGES = {
 
 async function awkwardServer() {
   const receiver = await httpReceiver(() => 410)
-  const server = await serve({ ...(await embeddedStore()), webhook: receiver.url })
+  const server = await serve({ ...(await anyStore()), webhook: receiver.url })
   const time = minutesAgo(5)
   const counted = stockEvent('Counted', 'TEA', { quantity: 0 }, { id: 'count', time })
   const far = orderEvent(MARKUP, '9007199254740993', 'Paid', { price: 0 })

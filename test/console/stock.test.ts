@@ -5,7 +5,7 @@ import { describeInBrowser, linkOf } from '../support/browser.js'
 import { lines } from '../support/imports.js'
 import { evenkeel, serve, TOKEN } from '../support/processes.js'
 import { count, created, minutesAgo, movement, request, WAIT } from '../support/retail.js'
-import { embeddedStore, postgresStore, postgresUrl, scratchFile } from '../support/stores.js'
+import { anyStore, postgresStore, postgresUrl, scratchFile } from '../support/stores.js'
 
 const onHand = async ({ call }) =>
   (await call('/v1/stock')).body.items.map(({ sku, onHand }) => `${sku} ${onHand}`)
@@ -43,7 +43,7 @@ describeInBrowser('In the console, an operator', (open) => {
   })
 
   test('is told that a paused promotion goes live when it is resumed, and cannot restart it by name', async () => {
-    const server = await serve(await embeddedStore())
+    const server = await serve(await anyStore())
     const steer = (path, body, headers) =>
       server.call(`/v1/replays/stock${path}`, { method: 'POST', body: JSON.stringify(body), headers })
     await steer('', { into: 'slow' }, WAIT)
@@ -66,7 +66,7 @@ describeInBrowser('In the console, an operator', (open) => {
   })
 
   test('previews a file, settles its doubt, imports what was previewed, and undoes it', async () => {
-    const server = await serve(await embeddedStore())
+    const server = await serve(await anyStore())
     await server.post(count('TEA', 10, '2026-03-01T08:00:00Z'), WAIT)
     const file = scratchFile(
       lines('SKU;Branch;Quantity;Time', 'tea;A;2,5;2026-03-02 10:00', 'tea;A;1;2026-03-02 11:00'),
@@ -103,7 +103,7 @@ describeInBrowser('In the console, an operator', (open) => {
   })
 
   test('is stopped when a full count would zero more than its preview, or an import was made anew', async () => {
-    const server = await serve(await embeddedStore())
+    const server = await serve(await anyStore())
     const counted = lines('sku,branch,quantity,time', 'TEA,A,9,2026-03-02T10:00:00Z')
     const page = await open(await linkOf(server))
     await page.shows('Overview')
@@ -137,7 +137,7 @@ describeInBrowser('In the console, an operator', (open) => {
   })
 
   test('searches by name with the filter in the URL, and sees late and absorbed movements', async () => {
-    const server = await serve(await embeddedStore())
+    const server = await serve(await anyStore())
     const product = {
       ...request('TEA', 1),
       type: 'ProductUpdated',

@@ -15,9 +15,9 @@ import { drained } from '../support/receivers.js'
 import { replay } from '../support/replays.js'
 import { keysFor } from '../support/retail.js'
 import {
+  anyStore,
   describeKafka,
   describePostgres,
-  embeddedStore,
   kafkaStore,
   postgresStore,
   start,
@@ -39,7 +39,7 @@ test("the README's consumer counts its payment once", async () => {
 })
 
 test("the client's example records, reserves and reads its level", async () => {
-  const server = await serve(await embeddedStore())
+  const server = await serve(await anyStore())
   const [{ token }] = await keysFor(server, 'YORK')
   const env = { EVENKEEL_URL: server.url, EVENKEEL_TOKEN: token }
   expect(await runProgram(codeOf('branches', 'js')[0], env).exited).toMatchObject({

@@ -5,14 +5,7 @@ import { describe, expect, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
 import { note, notesApp, ONCE, range, seen, send, sorted } from '../support/notes-app.mjs'
 import { drained } from '../support/receivers.js'
-import {
-  describePostgres,
-  describeStores,
-  embeddedStore,
-  gate,
-  postgresStore,
-  start,
-} from '../support/stores.js'
+import { anyStore, describePostgres, describeStores, gate, postgresStore, start } from '../support/stores.js'
 
 const QUICK = { firstPauseMs: 5, longestPauseMs: 20 }
 const tell = ({ data }, { effect }) => effect('tell', data.business ?? `n${data.n}`, data)
@@ -118,7 +111,7 @@ describe('an effect', () => {
     const released = gate()
     const all = ({ data }, { effect }) =>
       Object.keys(effects).forEach((name) => void effect(name, `n${data.n}`, data))
-    const engine = await start(notesApp(all, { effects }), await embeddedStore())
+    const engine = await start(notesApp(all, { effects }), await anyStore())
     await send(engine, ...range(50).map((n) => note(n, `k${n}`)))
     await expect.poll(() => got.length).toBe(50)
     expect(await seen(engine)).toHaveLength(50)
@@ -156,7 +149,7 @@ describe('an effect', () => {
       handleBatch,
       effects: { tell: (n) => got.push(n) },
     })
-    const engine = await start(app, await embeddedStore())
+    const engine = await start(app, await anyStore())
     const later = (n, inMs) => note(n, 'a', { data: { n, inMs } })
     await send(
       engine,

@@ -6,7 +6,7 @@ import { note, notesApp, send } from '../support/notes-app.mjs'
 import { evenkeel, flags, node, ROOT, serve } from '../support/processes.js'
 import { httpReceiver, SECRET, smtpReceiver } from '../support/receivers.js'
 import { WAIT } from '../support/retail.js'
-import { embeddedStore, start } from '../support/stores.js'
+import { anyStore, start } from '../support/stores.js'
 
 const retry = { firstPauseMs: 5, longestPauseMs: 20 }
 const sending = (out) =>
@@ -17,7 +17,7 @@ const failed = async (engine) =>
 test('a webhook is signed, keeps its id, waits as Retry-After says, follows no redirect and gives up at 410', async () => {
   const answers = [[302, { location: '/elsewhere' }], 500, [429, { 'retry-after': '1' }], 204, 410]
   const { url, calls } = await httpReceiver((_, count) => answers[count - 1])
-  const engine = await start(sending(webhook({ url, secret: SECRET, retry })), await embeddedStore())
+  const engine = await start(sending(webhook({ url, secret: SECRET, retry })), await anyStore())
   await send(engine, note(1, 'a', { data: { n: 1, name: 'چای' } }), note(2))
   await expect.poll(() => failed(engine)).toEqual(['a: The receiver answered 410.'])
 
@@ -70,7 +70,7 @@ test('an email goes to one address with its text as text, is tried again after a
   })
   const engine = await start(
     sending(email({ url, from: 'Shop <shop@example.com>', retry })),
-    await embeddedStore(),
+    await anyStore(),
   )
   const mail = (n, key, payload) =>
     note(n, key, {
@@ -108,7 +108,7 @@ test('a wrong address or secret is refused at once, and not repeated back', () =
 test('kill -9 between a charge and its record repeats only that one, with its key, and the example charges once', async () => {
   const provider = node([`${ROOT}examples/payment-provider.js`], { env: { PORT: '0', DELAY_MS: '1500' } })
   const [PROVIDER_URL] = await provider.printed(/http:\S+/)
-  const store = { ...(await embeddedStore()), app: `${ROOT}examples/payments.js` }
+  const store = { ...(await anyStore()), app: `${ROOT}examples/payments.js` }
   const env = { EVENKEEL_TOKEN: 'test-token', PROVIDER_URL }
   const checkout = (id, subject, cents) => ({
     specversion: '1.0',

@@ -5,7 +5,7 @@ import { fairShares } from '#dist/engine/log/shares'
 import { shareCalls } from '#dist/engine/shared-calls'
 import { nextBatchLimit } from '#dist/engine/worker/pace'
 import { note, notesApp, range, seen } from '../support/notes-app.mjs'
-import { embeddedStore, start } from '../support/stores.js'
+import { anyStore, start } from '../support/stores.js'
 
 const seed = 2026
 
@@ -40,7 +40,7 @@ test('a deep partition gets its turn even when a batch holds one event', async (
   // Slow enough for the limit to fall to 1, while two other partitions always have something waiting.
   const engine = await start(
     notesApp(() => sleep(110)),
-    await embeddedStore(),
+    await anyStore(),
   )
   let done = false
   const chatter = ['b', 'd'].map(async (key, lane) => {
@@ -73,7 +73,7 @@ test('calls that come together share a run, up to its capacity, and a failed run
 })
 
 test('any array of text reaches the database as it is', async () => {
-  const engine = await start(notesApp(), await embeddedStore())
+  const engine = await start(notesApp(), await anyStore())
   const text = fc.oneof(
     fc.string({ unit: fc.constantFrom(..."a ,{}'é\n") }),
     fc.constantFrom('NULL', '"', '\\', null),

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { rowEvent } from '#dist/retail/import/identity'
 import { evenkeel, flags, launch, ROOT, serve, TOKEN } from '../support/processes.js'
 import { count, newSku, stockEvent, stockService, WAIT } from '../support/retail.js'
-import { describeIn, embeddedStore, scratchFile } from '../support/stores.js'
+import { anyStore, describeIn, scratchFile } from '../support/stores.js'
 
 describeIn('postgresql', 'import', (newStore) => {
   test('gives the totals of the samples, and a second time changes nothing', async () => {
@@ -53,7 +53,7 @@ describeIn('postgresql', 'import', (newStore) => {
   })
 })
 
-const service = stockService(embeddedStore)
+const service = stockService(anyStore)
 
 /** A branch of its own, and a way to import rows of `quantity,time[,receipt]` for one SKU there. */
 function branch(header = 'sku,qty,time') {

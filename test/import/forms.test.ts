@@ -7,9 +7,9 @@ import { expect, test } from 'vitest'
 import { checkFile } from '#dist/retail/import/stock/check-file'
 import { importer, lines, read, workbook } from '../support/imports.js'
 import { newSku, stockService } from '../support/retail.js'
-import { embeddedStore, scratchFile } from '../support/stores.js'
+import { anyStore, scratchFile } from '../support/stores.js'
 
-const service = stockService(embeddedStore)
+const service = stockService(anyStore)
 const { load, levels } = importer(service)
 const zone = 'Asia/Tehran'
 

@@ -5,9 +5,9 @@ import { expect, test } from 'vitest'
 import { importer, lines, read } from '../support/imports.js'
 import { evenkeel, TOKEN } from '../support/processes.js'
 import { newSku, stockEvent, stockService, WAIT } from '../support/retail.js'
-import { embeddedStore, scratchFile } from '../support/stores.js'
+import { anyStore, scratchFile } from '../support/stores.js'
 
-const service = stockService(embeddedStore)
+const service = stockService(anyStore)
 const { load, loadAll, undo, levels } = importer(service)
 const run = (...args) => evenkeel([...args, '--url', service.url, '--token', TOKEN])
 const file = (...rows) =>

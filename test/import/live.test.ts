@@ -6,9 +6,9 @@ import { rowEvent } from '#dist/retail/import/identity'
 import { importer, lines } from '../support/imports.js'
 import { expectCleanAudit, replay } from '../support/replays.js'
 import { newSku, stockEvent, stockService, WAIT } from '../support/retail.js'
-import { embeddedStore } from '../support/stores.js'
+import { anyStore } from '../support/stores.js'
 
-const service = stockService(embeddedStore)
+const service = stockService(anyStore)
 const { load, undo, levels } = importer(service)
 
 /** Sale `n` is of 10^n, so a level shows how often each has counted. */

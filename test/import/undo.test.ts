@@ -4,7 +4,7 @@ import { importer, lines } from '../support/imports.js'
 import { evenkeel, launch, serve, TOKEN } from '../support/processes.js'
 import { expectCleanAudit, replay } from '../support/replays.js'
 import { keysFor, newSku, stockEvent, stockService, WAIT } from '../support/retail.js'
-import { describeIn, embeddedStore, scratchFile } from '../support/stores.js'
+import { anyStore, describeIn, gate, scratchFile } from '../support/stores.js'
 
 const COUNT = lines('SKU,Qty,Time', 'TEA,40,2026-03-01 18:00', 'MUG,12,2026-03-01 18:00')
 const SALES = lines(
@@ -69,7 +69,7 @@ describeIn('postgresql', 'An import that is undone', (newStore) => {
   })
 })
 
-const service = stockService(embeddedStore)
+const service = stockService(anyStore)
 const { load, undo, levels } = importer(service)
 
 test('a corrected file stops until the first is undone, and then gives its own levels', async () => {
@@ -161,7 +161,7 @@ test("a branch's key imports, lists and undoes its own files, and no others", as
 })
 
 test('an undo that is killed half way holds its file back, and is finished by running it again', async () => {
-  const server = await serve(await embeddedStore())
+  const server = await serve(await anyStore())
   const { load, levels } = importer(server)
   const file = lines(
     'SKU,Qty,Time',
@@ -227,13 +227,17 @@ test('an undo stops before it takes rows that a later file holds too', async () 
 
 test('an import that is undone while it runs does not pass for whole, nor for undone', async () => {
   const branch = newSku()
-  const file = lines('SKU,Qty,Time', ...Array(40_000).fill('TEA,1,2026-03-01 10:00'))
-  const running = load(file, { branch }).catch((error) => error)
+  const file = lines('SKU,Qty,Time', ...Array(2010).fill('TEA,1,2026-03-01 10:00'))
+  const lastRows = gate()
+  const slow = importer(service, async (events) => events.length === 10 && lastRows.opened)
+  const running = slow.load(file, { branch }).catch((error) => error)
   const records = async () => (await service.call(`/v1/imports?branch=${branch}`)).body.items
-  await expect.poll(records).toMatchObject([{ state: 'importing' }])
+  await expect.poll(() => levels(branch)).toEqual({ TEA: '-2000' })
   const [record] = await records()
-  await undo(record).catch((error) => expect(error.message).toMatch(/undone while it ran/))
+  expect(await undo(record)).toMatchObject({ voided: 2000 })
+  lastRows.open()
   expect((await running).message).toMatch(/undone while it ran/)
+  expect([await records(), await levels(branch)]).toMatchObject([[{ state: 'partial' }], { TEA: '-10' }])
   await expect(load(file, { branch })).rejects.toThrow(/partly undone/)
   await undo(record)
   expect(await levels(branch)).toEqual({})

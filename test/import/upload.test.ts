@@ -4,7 +4,7 @@ import { lines } from '../support/imports.js'
 import { range } from '../support/notes-app.mjs'
 import { evenkeel, flags, serve, TOKEN } from '../support/processes.js'
 import { everyPage } from '../support/retail.js'
-import { embeddedStore, scratchDirectory, scratchFile } from '../support/stores.js'
+import { anyStore, scratchDirectory, scratchFile } from '../support/stores.js'
 
 const sales = lines(
   'sku,branch,quantity,time',
@@ -12,7 +12,7 @@ const sales = lines(
 )
 
 async function uploading() {
-  const [store, temporary] = [await embeddedStore(), scratchDirectory()]
+  const [store, temporary] = [await anyStore(), scratchDirectory()]
   const server = await serve(store, { env: { EVENKEEL_TOKEN: TOKEN, TMPDIR: temporary } })
   const upload = (query, body) => server.call(`/v1/imports/files?${query}`, { method: 'POST', body })
   const levels = async () => (await everyPage(server, '/v1/stock')).map(({ onHand }) => onHand)

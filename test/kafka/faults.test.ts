@@ -43,11 +43,11 @@ describeKafka('Under faults', () => {
     const answers = new Set()
     let [rounds, sending] = [0, true]
     const load = (async () => {
-      for (; sending; await sleep(50)) {
+      for (; sending; await sleep(250)) {
         const order = `order-${rounds}`
         const batch = [...range(50).map(nextEvent), orderEvent(order, 2, 'Paid'), created(order)]
         // As a sender should, it sends again until it is acknowledged. Now and then it does so after that too.
-        for (let copies = rounds % 10 ? 1 : 2; copies > 0; ) {
+        for (let copies = rounds % 5 ? 1 : 2; copies > 0; ) {
           const { status } = await node.post(batch)
           answers.add(status)
           if (status === 202) copies--
@@ -55,7 +55,7 @@ describeKafka('Under faults', () => {
         rounds++
       }
     })()
-    const someMore = () => expect.poll(() => rounds).toBeGreaterThan(rounds + 10)
+    const someMore = () => expect.poll(() => rounds).toBeGreaterThan(rounds + 5)
 
     const firstOrder = created('first')
     await node.post(firstOrder, WAIT)

@@ -102,7 +102,7 @@ function makeWorlds() {
 const sum = (items, of) => items.reduce((total, item) => total + Number(of(item)), 0)
 
 describeIn(
-  'embedded',
+  'postgresql',
   'Holds, transfers and orders, shuffled, repeated and cut off by kill -9',
   (newStore) => {
     test('conserve units, grant no more than there is, leave no hold behind, and replay to the same rows', async () => {

@@ -16,7 +16,7 @@ import {
   stockService,
   WAIT,
 } from '../support/retail.js'
-import { describePostgres, describeStores, postgresStore } from '../support/stores.js'
+import { describePostgres, describeStores, kafkaStore, postgresStore } from '../support/stores.js'
 
 const reserve = (sku, reservation, quantity, ttlSeconds?) =>
   stockEvent('ReservationRequested', sku, { reservation, quantity, ttlSeconds })
@@ -122,14 +122,8 @@ describeStores('Holds', (newStore) => {
     ])
   })
 
-  test('a shipment that is dated at ingestion comes after a count of that instant', async ({
-    task,
-    skip,
-  }) => {
-    skip(
-      task.suite.name.endsWith('on Kafka'),
-      'The broker stamps each topic apart, so one request is not one instant.',
-    )
+  test('a shipment that is dated at ingestion comes after a count of that instant', async ({ skip }) => {
+    skip(newStore === kafkaStore, 'The broker stamps each topic apart, so one request is not one instant.')
     const [id, sku] = [randomUUID(), newSku()]
     await settle(request(sku, 10), orderOf(id, [[sku, 4]]))
     await settle(count(sku, 10, minutesAgo(-0.5)), { ...orderEvent(id, 2, 'Fulfilled'), time: undefined })

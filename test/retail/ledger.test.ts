@@ -32,7 +32,7 @@ function eventsOf(steps, sku) {
   })
 }
 
-describeIn('embedded', 'The stock ledger', (newStore) => {
+describeIn('postgresql', 'The stock ledger', (newStore) => {
   const service = stockService(newStore)
   const send = async (events) => (await service.post(events, WAIT)).body.results
   const history = async (sku, more = '') => (await service.call(`/v1/movements?sku=${sku}${more}`)).body

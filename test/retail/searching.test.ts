@@ -15,9 +15,9 @@ import {
   stockService,
   WAIT,
 } from '../support/retail.js'
-import { embeddedStore, postgresStore, postgresUrl } from '../support/stores.js'
+import { anyStore } from '../support/stores.js'
 
-const service = stockService(postgresUrl ? postgresStore : embeddedStore)
+const service = stockService(anyStore)
 
 describe('A search of the levels', () => {
   beforeAll(async () => {

@@ -5,9 +5,9 @@ import { createServer } from 'evenkeel/server'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { httpClient, TOKEN } from '../support/processes.js'
 import { count, minutesAgo, movement, newSku, request, stockService, WAIT } from '../support/retail.js'
-import { embeddedStore, gate, silent } from '../support/stores.js'
+import { anyStore, gate, silent } from '../support/stores.js'
 
-const service = stockService(embeddedStore)
+const service = stockService(anyStore)
 
 describe('POST /v1/events', () => {
   test('takes one event as the same in every mode, as the CloudEvents SDK writes them', async () => {

@@ -16,13 +16,7 @@ import {
   stockService,
   WAIT,
 } from '../support/retail.js'
-import {
-  describePostgres,
-  describeStores,
-  embeddedStore,
-  postgresStore,
-  scratchFile,
-} from '../support/stores.js'
+import { anyStore, describePostgres, describeStores, postgresStore, scratchFile } from '../support/stores.js'
 
 const as = (branch, event) => ({ ...event, source: `/branches/${encodeURIComponent(branch)}` })
 
@@ -252,7 +246,7 @@ describePostgres('evenkeel keys', () => {
 })
 
 test('an app that says nothing of scopes has only read-only keys', async () => {
-  const server = await serve({ ...(await embeddedStore()), app: `${ROOT}examples/wallets.js` })
+  const server = await serve({ ...(await anyStore()), app: `${ROOT}examples/wallets.js` })
   expect((await server.call('/v1/keys', { method: 'POST', body: '{"scopes":["a"]}' })).status).toBe(400)
   const [reader] = await keysFor(server)
   expect([(await reader.call('/v1/status')).status, (await reader.post([])).status]).toEqual([200, 403])

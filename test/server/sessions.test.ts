@@ -4,9 +4,9 @@ import { lines } from '../support/imports.js'
 import { range } from '../support/notes-app.mjs'
 import { httpClient, TOKEN } from '../support/processes.js'
 import { stockService } from '../support/retail.js'
-import { embeddedStore } from '../support/stores.js'
+import { anyStore } from '../support/stores.js'
 
-const service = stockService(embeddedStore)
+const service = stockService(anyStore)
 
 test('a session holds for 12 hours wherever the admin token is the same, and cannot be altered', () => {
   const token = new Sessions('secret').begin(0)

@@ -7,7 +7,7 @@ import { note, notesApp, notesStream, ONCE, send, version, versionedApp } from '
 import { ROOT, serve } from '../support/processes.js'
 import { appendRaw } from '../support/raw-log.js'
 import { replay } from '../support/replays.js'
-import { embeddedStore, start } from '../support/stores.js'
+import { anyStore, embeddedStore, start } from '../support/stores.js'
 
 const CARD = '4111-1111'
 
@@ -90,7 +90,7 @@ test("nor does the failure of an app's alert, its request for a gap or its route
   const app = versionedApp({ gaps: { alertAfterMs: 1, askEveryMs: 1, ask: fail } }, undefined, {
     onAlert: fail,
   })
-  const engine = await start(app, { ...(await embeddedStore()), logger })
+  const engine = await start(app, { ...(await anyStore()), logger })
   const server = await createServer(engine, {
     tokens: ['t'],
     logger,
@@ -104,7 +104,7 @@ test("nor does the failure of an app's alert, its request for a gap or its route
 })
 
 test('nor does an error that a handler leaves unawaited, which ends the server', async () => {
-  const server = await serve({ ...(await embeddedStore()), app: `${ROOT}test/support/fussy-app.mjs` })
+  const server = await serve({ ...(await anyStore()), app: `${ROOT}test/support/fussy-app.mjs` })
   await server
     .post({ specversion: '1.0', ...version(1, 'a', { data: { n: 1, stray: CARD } }) })
     .catch(() => {})

@@ -7,9 +7,9 @@ import { ROOT } from '../support/processes.js'
 import { lacks } from '../support/programs.js'
 import { replay } from '../support/replays.js'
 import {
+  anyStore,
   describePostgres,
   describeStores,
-  embeddedStore,
   postgresStore,
   silent,
   start,
@@ -106,7 +106,7 @@ describePostgres('A process that runs no consumer', () => {
 })
 
 test('the metrics need a token, and still answer when the store cannot be read', async () => {
-  const engine = await start(charging(), await embeddedStore())
+  const engine = await start(charging(), await anyStore())
   const { server, series } = await served(engine)
   const url = await server.listen({ host: '127.0.0.1', port: 0 })
   const [reader, branch] = await engine.accessKeys.create([null, 'A'])
@@ -131,7 +131,7 @@ describe.skipIf(lacks('promtool'))('promtool', () => {
   }
 
   test('accepts the metrics, among which is each that a rule or the manual names', async () => {
-    const engine = await start(charging(), await embeddedStore())
+    const engine = await start(charging(), await anyStore())
     const { text } = await served(engine)
     await trouble(engine)
     const scraped = await text()

@@ -26,9 +26,12 @@ export function workbook(sheets) {
 
 export const lines = (...rows) => `${rows.join('\n')}\n`
 
-/** The commands' work, in this process and over HTTP. */
-export function importer(service, token = TOKEN) {
-  const api = () => stockService(new Client(overNetwork(service.url), token))
+/** The commands' work, in this process and over HTTP. `beforeSending` can hold a batch of events up. */
+export function importer(service, beforeSending = async (_events) => {}) {
+  function api() {
+    const real = stockService(new Client(overNetwork(service.url), TOKEN))
+    return { ...real, settle: (events) => beforeSending(events).then(() => real.settle(events)) }
+  }
   const loadAll = (contents, options) =>
     collect(
       importFiles(
