@@ -1,11 +1,12 @@
-import { createReadStream, createWriteStream, readdirSync, readFileSync, statSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { createWriteStream, readdirSync, readFileSync, statSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { Readable, Writable } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { gunzipSync, gzipSync } from 'node:zlib'
 import { backUp, defineApp, defineConsumer, restore } from 'evenkeel'
 import { expect, test } from 'vitest'
 import { query } from '../../scripts/postgres.js'
+import { fileOf, newFile, restored } from '../support/backups.js'
 import {
   caughtUp,
   migrations,
@@ -21,31 +22,10 @@ import { evenkeel, flags, serve } from '../support/processes.js'
 import { drained, httpReceiver } from '../support/receivers.js'
 import { expectCleanAudit, replay, rollBack, steer, traffic } from '../support/replays.js'
 import { created, keysFor, orderEvent, request, WAIT } from '../support/retail.js'
-import {
-  describeKafka,
-  describePostgres,
-  embeddedStore,
-  kafkaStore,
-  postgresStore,
-  scratchDirectory,
-  scratchFile,
-  start,
-} from '../support/stores.js'
+import { describePostgres, embeddedStore, postgresStore, scratchFile, start } from '../support/stores.js'
 import { sumsApp, totals } from '../support/sums-app.mjs'
 
-const newFile = () => join(scratchDirectory(), 'backup.gz')
 const BY = { by: 'test' }
-
-async function fileOf(engine, options = {}) {
-  const path = newFile()
-  await engine.backUp(createWriteStream(path), options)
-  return path
-}
-
-async function restored(path, store) {
-  await restore(store, createReadStream(path))
-  return store
-}
 
 const withSql = (sql, more = {}) =>
   notesApp(undefined, { migrations: [{ number: 1, name: 'all', olderCode: 'incompatible', sql }], ...more })
@@ -359,30 +339,5 @@ describePostgres('A backup', () => {
     const env = { EVENKEEL_TOKEN: 'test-token' }
     const refused = await evenkeel(['backup', newFile(), '--url', second.url], { env })
     expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('public.mine') })
-  })
-})
-
-describeKafka('A store on Kafka that is restored', () => {
-  test('reads the rest again, and publishes nothing to the topics until it is released', async () => {
-    const app = notesApp(({ data }, { publish }) => {
-      if (data.n < 100)
-        publish(`echo-${data.n}`, { type: 'Noted', subject: 'echo', data: { n: data.n + 100 } })
-    })
-    const store = await kafkaStore()
-    const first = await start(app, store)
-    await send(first, note(1))
-    await drained(first)
-    const path = await fileOf(first)
-    await send(first, note(2))
-    await drained(first)
-    await first.stop()
-
-    const engine = await start(app, { ...(await restored(path, await postgresStore())), kafka: store.kafka })
-    await send(engine, note(3))
-    await expect.poll(async () => (await seen(engine)).sort((a, b) => a - b)).toEqual([1, 2, 3, 101, 102])
-    expect(await engine.catchUp({ waitMs: 1000 })).toBe(false)
-    await engine.effects.release(BY)
-    await drained(engine)
-    expect(await seen(engine, 'echo')).toEqual([101, 102, 103])
   })
 })

@@ -1,5 +1,5 @@
 import { defineConsumer, readMigrations, refuse } from 'evenkeel'
-import { loadOrders, saveDecision } from './book.js'
+import { loadBook, saveDecision } from './book.js'
 import { tellStock } from './lines.js'
 import { announceChange } from './notices.js'
 import { decide } from './rules.js'
@@ -9,11 +9,11 @@ export const ordersConsumer = defineConsumer({
   name: 'orders',
   streams: [orders, answers],
   migrations: readMigrations(new URL('./migrations', import.meta.url)),
-  tables: { orders: { key: 'id' }, history: { key: 'order_id' } },
+  tables: { orders: { key: 'id' }, history: { key: 'order_id' }, early_answers: { key: 'order_id' } },
 
   async handleBatch(events, context) {
     const { sql } = context
-    const decision = decide(events, await loadOrders(sql, events))
+    const decision = decide(events, await loadBook(sql, events))
     await saveDecision(sql, decision)
     for (const change of decision.history) announceChange(context, change)
     for (const change of decision.stockChanges) tellStock(context, change)

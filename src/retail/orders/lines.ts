@@ -18,7 +18,8 @@ export function tellStock({ publish }: Declare, { event, order }: Decision['stoc
   if (!type) return
   // What is dated at ingestion comes after the counts of that instant, and what has a sender's time before them.
   const { ingested, claimed = Number.POSITIVE_INFINITY } = event.micros
-  const time = occurredAt(Math.min(claimed, ingested + 1))
+  // A release has two causes. Undated, it is the same event whichever of them a restored store reads first.
+  const time = type === 'OrderLineReleased' ? undefined : occurredAt(Math.min(claimed, ingested + 1))
   for (const [sku, total] of totalsOf(order.lines)) {
     const data = { order: event.key, branch: order.branch, quantity: formatQuantity(total) }
     publish(`${type} ${JSON.stringify([event.key, sku])}`, { type, subject: sku, time, data }, { event })

@@ -49,9 +49,15 @@ export interface Change<Cause = OrderEvent> {
   order: Order
 }
 
-export interface Decision {
-  /** Each order that exists and had an event, as it is afterwards. */
+/** By order id. */
+export interface Book {
   orders: Map<string, Order>
+  /** To orders that have yet to be created. A restored store finds both on Kafka, and may read either first. */
+  earlyAnswers: Map<string, Answer['type'][]>
+}
+
+/** As a book, it holds what the events have changed. */
+export interface Decision extends Book {
   history: Change[]
   /** The changes of an order's `stock`. */
   stockChanges: Change<OrderEvent | Answer>[]
@@ -59,28 +65,39 @@ export interface Decision {
 }
 
 /** Takes the orders through their events. An impossible step is refused, and still uses up its version. */
-export function decide(
-  events: readonly (OrderEvent | Answer)[],
-  before: ReadonlyMap<string, Order>,
-): Decision {
-  const decision: Decision = { orders: new Map(), history: [], stockChanges: [], refusals: new Map() }
+export function decide(events: readonly (OrderEvent | Answer)[], before: Book): Decision {
+  const decision: Decision = {
+    orders: new Map(),
+    earlyAnswers: new Map(),
+    history: [],
+    stockChanges: [],
+    refusals: new Map(),
+  }
+  const orderOf = (id: string) => decision.orders.get(id) ?? before.orders.get(id)
+  const earlyAnswersTo = (id: string) => decision.earlyAnswers.get(id) ?? before.earlyAnswers.get(id) ?? []
+  function keep(event: OrderEvent | Answer, order: Order): Order {
+    if (order.stock !== orderOf(event.key)?.stock) decision.stockChanges.push({ event, order })
+    decision.orders.set(event.key, order)
+    return order
+  }
+
   for (const event of events) {
-    const order = decision.orders.get(event.key) ?? before.get(event.key)
-    let after = order
-    if (event.type === 'OrderLineReserved' || event.type === 'OrderLineShort') after &&= hear(event, after)
-    else {
-      const next = step(event, order)
-      if (typeof next === 'string') {
-        decision.refusals.set(event, next)
-        after &&= { ...after, version: event.version, epoch: event.epoch }
-      } else {
-        decision.history.push({ event, order: next })
-        after = next
-      }
+    const [order, early] = [orderOf(event.key), earlyAnswersTo(event.key)]
+    if (event.type === 'OrderLineReserved' || event.type === 'OrderLineShort') {
+      if (order) keep(event, hear(event.type, order))
+      else decision.earlyAnswers.set(event.key, [...early, event.type])
+      continue
     }
-    if (!after) continue
-    decision.orders.set(event.key, after)
-    if (after.stock !== order?.stock) decision.stockChanges.push({ event, order: after })
+    const next = step(event, order)
+    if (typeof next === 'string') {
+      decision.refusals.set(event, next)
+      if (order) keep(event, { ...order, version: event.version, epoch: event.epoch })
+      continue
+    }
+    decision.history.push({ event, order: next })
+    let after = keep(event, next)
+    for (const answer of early) after = keep(event, hear(answer, after))
+    if (early.length > 0) decision.earlyAnswers.set(event.key, [])
   }
   return decision
 }
@@ -112,7 +129,7 @@ function step(event: OrderEvent, order: Order | undefined): Order | string {
 }
 
 /** An answer counts only while the order waits for it. Whatever ended the wait has also ended every hold. */
-function hear({ type }: Answer, order: Order): Order {
+function hear(type: Answer['type'], order: Order): Order {
   if (order.stock !== 'pending') return order
   if (type === 'OrderLineShort') return { ...order, stock: 'short' }
   return { ...order, awaited: order.awaited - 1, stock: order.awaited === 1 ? 'reserved' : 'pending' }

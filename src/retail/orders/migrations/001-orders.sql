@@ -25,3 +25,9 @@ create table history (
   primary key (order_id, step)
 );
 create index on history (occurred_at, order_id) where step = 1;
+
+-- Stock's answers that were read before their order was. They count, and go, when it is created.
+create table early_answers (
+  order_id  text collate "C" primary key,
+  types     jsonb not null
+);
