@@ -31,9 +31,14 @@ export async function produce(
   given: Iterable<ProducedEvent>,
 ): Promise<Produced[]> {
   const events = withinCount(given).map((event) => ({ ...event, id: event.id ?? randomUUID() }))
-  const publications = events.map((event) =>
-    toPublication(app, event, JSON.stringify([event.source, event.id])),
-  )
+  const now = new Date().toISOString()
+  const publications = events.map((event) => {
+    const businessKey = JSON.stringify([event.source, event.id])
+    const publication = toPublication(app, event, businessKey)
+    // A restored store gives out versions that Kafka holds already. Undated, such an event could pass for a copy.
+    const needsTime = publication.countedIn !== undefined && !event.time
+    return needsTime ? toPublication(app, { ...event, time: now }, businessKey) : publication
+  })
   await checkPublications(app, publications, { own: false })
 
   const sql = sqlOf(({ text, values = [] }) => client.query(text, values) as Promise<pg.QueryResult>)
