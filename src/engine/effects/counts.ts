@@ -52,3 +52,11 @@ export async function readPublishing(
         and (lane is not null or not exists (select from evenkeel.effect_holds where released_micros is null))`,
   )
 }
+
+/** Whether an event that was due in the stream by that time is still in the outbox. One that is behind has an older one before it. */
+export async function awaitsPublishing(sql: Sql, stream: string, byMicros: number): Promise<boolean> {
+  const rows = await sql`
+    select from evenkeel.effects
+    where name = ${publicationName(stream)} and due_micros is not null and since_micros <= ${byMicros} limit 1`
+  return rows.length > 0
+}

@@ -2,6 +2,7 @@ import { readPositions } from '../consumer/positions.js'
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
 import { nowMicros } from '../database/store.js'
+import { awaitsPublishing } from '../effects/counts.js'
 import { readHold } from '../effects/hold.js'
 import type { Stream } from '../event/stream.js'
 import { parseTime } from '../event/time.js'
@@ -62,8 +63,9 @@ export function skippers(around: Surroundings, registered: Registered): Round[] 
 }
 
 /**
- * A version that seems missing may only be unread, behind a backlog or in a stalled partition. So the
- * time is noted with the log's ends, and the gaps that were overdue then are skipped once those are passed.
+ * A version that seems missing may only be in the outbox, or unread, behind a backlog or in a stalled partition.
+ * So the time is noted. Once all that was published by then is in the log, so are the log's ends, and once those
+ * are passed, the gaps that were overdue at that time are skipped.
  */
 function skipper(
   { store, log, logger }: Surroundings,
@@ -75,19 +77,23 @@ function skipper(
     select stream, key from evenkeel.queues
     where (reason, consumer_id, stream) = ('gap', ${registered.id}, ${stream}) and since_micros <= ${beganBy}
     order by since_micros limit ${KEYS_AT_ONCE}`
-  let mark: { beganBy: number; ends: Position[] } | undefined
+  let mark: { micros: number; ends?: Position[] } | undefined
   let lastSkipMs = -POLL_MS
 
   return async () => {
-    const beganBy = mark?.beganBy ?? (await store.transaction(nowMicros)) - afterMs * 1000
+    mark ??= { micros: await store.transaction(nowMicros) }
+    const { micros } = mark
+    const beganBy = micros - afterMs * 1000
     const names = await store.transaction(async (sql) => ((await readHold(sql)) ? [] : overdue(sql, beganBy)))
     if (names.length === 0) {
       mark = undefined
       // A key that was just freed shows its next gap only after its turn.
       return performance.now() - lastSkipMs < POLL_MS ? BETWEEN_GAPS_MS : POLL_MS
     }
+    if (!mark.ends && (await store.transaction((sql) => awaitsPublishing(sql, stream, micros))))
+      return POLL_MS
     const ends = (await log.ends()).filter((end) => end.stream === stream)
-    mark ??= { beganBy, ends }
+    mark.ends ??= ends
     const read = offsetsOf(await store.transaction((sql) => readPositions(sql, [registered])))
     // An end that the log has lost since would never be passed.
     const endNow = offsetsOf(ends)
