@@ -37,13 +37,18 @@ const buyer: Client = (sender, stop) => {
 }
 
 /** Holds what `make` gives for a while, and sends it in any order. */
-async function sendShuffled(sender: Sender, stop: AbortSignal, make: () => Draft[]): Promise<void> {
+async function sendShuffled(
+  sender: Sender,
+  stop: AbortSignal,
+  make: () => Draft[],
+  how: 'send' | 'ask' = 'send',
+): Promise<void> {
   let held: Draft[] = []
   await everyRound(stop, () => {
     held = sender.dice.shuffled([...held, ...make()])
-    return sender.send(held.splice(0, Math.ceil(held.length / 4)))
+    return sender[how](held.splice(0, Math.ceil(held.length / 4)))
   })
-  await sender.send(held)
+  await sender[how](held)
 }
 
 const shop: Client = async (sender, stop) => {
@@ -93,11 +98,13 @@ const byVersion: Client = (sender, stop) =>
     counter(sender, 'ByVersion', (n) => ({ aggregateversion: n })),
   )
 
+/** Only its outcome says whether such an event came too late to reach the handler. */
 const byTime: Client = (sender, stop) =>
   sendShuffled(
     sender,
     stop,
     counter(sender, 'ByTime', (n) => ({ time: new Date(n * 1000).toISOString() })),
+    'ask',
   )
 
 /** A request goes only when the one before it is acknowledged, so the log's order must be the sender's. */

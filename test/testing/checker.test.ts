@@ -9,6 +9,7 @@ const acknowledged = (name, type, subject, data, status = 'queued', more = {}) =
 ]
 const asked = (name, delta, status) =>
   acknowledged(name, 'StockAdjustmentRequested', 'TEA', { branch: 'B', delta }, status)
+const state = (n, status) => acknowledged(`t${n}`, 'ByTime', 't', { n }, status)
 const moved = (id, delta) => ({ is: 'movement', id, sku: 'TEA', branch: 'B', delta })
 const told = (id, type, data) => ({ is: 'webhook', id, type, data })
 const calls = (key, numbers) => ({ is: 'calls', key, numbers, turns: numbers.map((_, index) => index + 1) })
@@ -29,7 +30,7 @@ const SOUND = {
     ),
   ],
   steps: [4, 5].flatMap((n) => acknowledged(`v${n}`, 'ByVersion', 'v', { n })),
-  states: [2, 1].flatMap((n) => acknowledged(`t${n}`, 'ByTime', 't', { n })),
+  states: [state(2, 'applied'), state(1, 'stale')].flat(),
   unanswered: acknowledged('u1', 'Unnamed', 'u', { n: 1 }).slice(0, 1),
   orderHooks: [1, 2, 1].map((version) => told(`o${version}`, 'order.any', { id: 'o', version })),
   stepHook: told('v5', 'trail', { key: 'v', n: 5 }),
@@ -42,6 +43,8 @@ const SOUND = {
   otherCalls: [calls('t', [2]), calls('u', [1])],
   end: { is: 'end' },
 }
+
+const BOTH_APPLIED = [state(1, 'applied'), state(2, 'applied')].flat()
 
 const kindsIn = async (changes) =>
   Object.keys((await check(Object.values({ ...SOUND, ...changes }).flat())).violations)
@@ -78,7 +81,12 @@ test.each([
   ['a call that is missing', { stepCalls: calls('v', [5]) }, 'lost'],
   ['calls out of order', { stepCalls: calls('v', [5, 4]) }, 'out of order'],
   ['two writers', { stepCalls: { ...SOUND.stepCalls, turns: [1, 1] } }, 'wrong'],
-  ['an old state over a newer one', { otherCalls: calls('t', [2, 1]) }, 'out of order'],
+  ['an old state over a newer one', { states: BOTH_APPLIED, otherCalls: calls('t', [2, 1]) }, 'out of order'],
+  ['an older state that was applied, and never called', { states: BOTH_APPLIED }, 'lost'],
+  ['a stale state that was called', { otherCalls: calls('t', [1, 2]) }, 'wrong'],
+  ['the newest state called stale', { states: state(2, 'stale'), otherCalls: [] }, 'lost'],
+  ['calls of a key that had no events', { more: calls('other', [4]) }, 'wrong'],
+  ['a shipment that is there twice', { more: [moved('shipped', 0), moved('shipped', 0)] }, 'doubled'],
   ['an unnamed event twice', { otherCalls: [calls('t', [2]), calls('u', [1, 1])] }, 'doubled'],
   ['a replay that differs', { replay: { ...SOUND.replay, differences: 1 } }, 'wrong'],
   [

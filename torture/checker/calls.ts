@@ -16,15 +16,22 @@ export function callsRule({ report, events, webhooks }: Context): Rule {
       for (const { type, data } of webhooks)
         if (type === 'trail') append(told, data.key as string, data.n as number)
 
+      for (const key of shown.keys()) if (!sent.has(key)) report('wrong', `${key} has calls, and no events`)
       for (const [key, own] of sent) {
         const { type } = own[0] as Known
         const { numbers = [], turns = [] } = shown.get(key) ?? {}
         const numbersOf = (some: Known[]) => some.map(({ data }) => data.n as number)
         const acknowledged = numbersOf(own.filter((event) => event.acknowledged)).sort((a, b) => a - b)
+        const timely = own.filter(({ outcome }) => outcome !== 'stale')
         compareNumbers(report, `The calls for ${key}`, numbers, {
           // Under `latest`, any but the newest may have come too late.
-          must: type === 'ByTime' ? acknowledged.slice(-1) : acknowledged,
-          may: numbersOf(own),
+          must: [
+            ...new Set([
+              ...numbersOf(timely.filter((event) => event.acknowledged)),
+              ...acknowledged.slice(-1),
+            ]),
+          ],
+          may: numbersOf(timely),
           // A request that was given up on may still be stored, after a later one.
           loose: numbersOf(own.filter((event) => !event.acknowledged)),
         })

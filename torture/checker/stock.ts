@@ -27,10 +27,10 @@ export function stockRule({ report, events, webhooks }: Context): Rule {
       if (entry.is !== 'movement') return
 
       const { id, sku, branch, delta } = entry
+      if (add(found, id, 1) === 2) report('doubled', `${id} is in the ledger twice`)
       const sent = events.get(id)
-      // The others are orders' shipments, which only the levels are checked for.
+      // The others are orders' shipments, whose amounts show in the levels.
       if (!sent) return
-      add(found, id, 1)
       if (sent.subject !== sku || sent.data.branch !== branch || sent.data.delta !== delta)
         report('wrong', `${id} is listed as ${delta} of ${sku} at ${branch}`)
       if (isRequest(sent) && add(running, `${sku} ${branch}`, delta) < 0)
@@ -42,7 +42,6 @@ export function stockRule({ report, events, webhooks }: Context): Rule {
       for (const { name, subject, data, acknowledged, outcome } of events.values()) {
         const times = found.get(name) ?? 0
         if (data.delta === undefined) continue
-        if (times > 1) report('doubled', `${name} is in the ledger ${times} times`)
         if (outcome === 'refused' && times > 0) report('wrong', `${name} was refused, and is in the ledger`)
         if (outcome !== 'refused' && acknowledged && times === 0)
           report('lost', `${name} is not in the ledger`)
