@@ -46,6 +46,8 @@ async function grow(store, numbers) {
   while (events.length > 0) await engine.publish(events.splice(0, 10_000))
   await caughtUp(engine)
   await engine.stop()
+  // Announcing the parked keys rightly reads them all, so their alerts must not fall due in a slow run.
+  await query(store.database, 'update evenkeel.queues set alert_micros = alert_micros + 3600e6')
 }
 
 async function onEveryTable({ database }, command) {
@@ -68,9 +70,9 @@ function* scansOf(node, statement) {
   for (const child of node.Plans ?? []) yield* scansOf(child, statement)
 }
 
-/** Every scan of a batch of each kind of event, and of the reads that follow it. */
+/** Every scan of a start, of a batch of each kind of event, of the reads that follow it, and of one alert. */
 async function scansOfWork({ database }) {
-  let scans = []
+  const scans = []
   const pool = new pg.Pool({ connectionString: database, options: AUTO_EXPLAIN }).on('connect', (client) =>
     client.on('notice', ({ message }) => {
       const explained = JSON.parse(message.slice(message.indexOf('{')))
@@ -83,7 +85,6 @@ async function scansOfWork({ database }) {
   onTestFinished(() => server.close())
   const { call } = httpClient(await server.listen({ host: '127.0.0.1', port: 0 }))
 
-  scans = []
   const events = range(BATCH, 1000).flatMap((n) => [
     sale(n, 0),
     sale(n, 9),
@@ -103,6 +104,10 @@ async function scansOfWork({ database }) {
     '/v1/orders/parked-1000',
   ])
     expect((await call(path)).status).toBe(200)
+  await query(database, "update evenkeel.queues set alert_micros = 0 where key = 'parked-0'")
+  await expect
+    .poll(() => scans.some(({ statement }) => statement.includes('queues set alert_micros = null')))
+    .toBe(true)
   return scans
 }
 

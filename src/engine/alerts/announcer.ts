@@ -1,5 +1,6 @@
 import type { Registered } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
+import { chooseIndexByOrder } from '../database/planner.js'
 import { nowMicros } from '../database/store.js'
 import { Declarations } from '../effects/declarations.js'
 import { queueEffects } from '../effects/outbox.js'
@@ -67,6 +68,7 @@ async function claim(
   { id: consumerId, name }: Registered,
 ): Promise<{ alerts: Alert[]; until: number }> {
   const until = (await nowMicros(sql)) + AGAIN_AFTER_MICROS
+  await chooseIndexByOrder(sql)
   const putOff = <Row>(table: string, columns: string) =>
     sql.query<Row>(
       `update evenkeel.${table} set alert_micros = $2 where ctid = any(array(
@@ -104,10 +106,13 @@ async function claim(
 
 /** A queue that is locked is having its turn, and waiting for it here could deadlock. It may be told twice. */
 async function markTold(sql: Sql, consumerId: number, until: number): Promise<void> {
+  await chooseIndexByOrder(sql)
   for (const table of ['queues', 'set_aside', 'losses', 'effects', 'conditions']) {
+    // By `between`, since `=` would leave nothing to order by.
     await sql.query(
       `update evenkeel.${table} set alert_micros = null where ctid = any(array(
-         select ctid from evenkeel.${table} where consumer_id = $1 and alert_micros = $2 for update skip locked
+         select ctid from evenkeel.${table} where consumer_id = $1 and alert_micros between $2 and $2
+         order by alert_micros for update skip locked
        ))`,
       [consumerId, until],
     )

@@ -1,7 +1,16 @@
 import { type Registered, streamOf } from '../consumer/registration.js'
 import type { Sql } from '../database/database.js'
+import { chooseIndexByOrder } from '../database/planner.js'
 import { nowMicros } from '../database/store.js'
-import { type DueReason, nameOf, nextQueue, type Queue, type QueueChange, type QueueName } from './queue.js'
+import {
+  type DueReason,
+  nameOf,
+  nextQueue,
+  type ParkingReason,
+  type Queue,
+  type QueueChange,
+  type QueueName,
+} from './queue.js'
 
 /** The queues that these keys have. `lock` keeps the alerts and asks from marking them meanwhile. */
 export function readQueues(
@@ -124,14 +133,17 @@ export async function countUnapplied(
 /** Gives a turn to the keys that wait on versions in streams where this code does not enforce them. */
 export async function releaseUnenforced(sql: Sql, { id, consumer }: Registered): Promise<void> {
   const lax = consumer.streams.filter(({ ordering }) => ordering !== 'version' || consumer.mode !== 'enforce')
-  const which = `reason in ('gap', 'reset') and consumer_id = $1 and stream = any($2::text[])`
-  const values = [id, lax.map(({ name }) => name)]
-  if ((await sql.query(`select from evenkeel.queues where ${which} limit 1`, values)).length === 0) return
+  const streams = lax.map(({ name }) => name)
+  const reasons: ParkingReason[] = ['gap', 'reset']
+  await chooseIndexByOrder(sql)
+  const waiting = await sql`
+    select from unnest(${reasons}::text[]) r, unnest(${streams}::text[]) s, lateral (
+      select from evenkeel.queues where (reason, consumer_id, stream) = (r, ${id}, s) order by since_micros limit 1
+    ) oldest`
+  if (waiting.length === 0) return
   await lockConsumer(sql, id)
-  await sql.query(
-    `update evenkeel.queues
-     set reason = 'throttled', due_micros = evenkeel.now_micros(), alert_micros = null, asked_micros = null, head = null
-     where ${which}`,
-    values,
-  )
+  await sql`
+    update evenkeel.queues
+    set reason = 'throttled', due_micros = evenkeel.now_micros(), alert_micros = null, asked_micros = null, head = null
+    where reason = any(${reasons}::text[]) and consumer_id = ${id} and stream = any(${streams}::text[])`
 }
