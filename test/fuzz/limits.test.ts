@@ -21,7 +21,9 @@ const ROW = `TEA,A,1,${TIME},`
 /** Buffers are outside the heap, so each process also says how much memory it ever had. */
 function capped(heapMb, more = {}) {
   const report = "process.on('exit',()=>console.error('peak',process.resourceUsage().maxRSS))"
-  const NODE_OPTIONS = `--max-old-space-size=${heapMb} --import=data:text/javascript,${report}`
+  // The young generation is held to Node 20's, since that of Node 24 can grow larger than a small cap.
+  const heap = `--max-old-space-size=${heapMb} --max-semi-space-size=16`
+  const NODE_OPTIONS = `${heap} --import=data:text/javascript,${report}`
   return { env: { EVENKEEL_TOKEN: TOKEN, NODE_OPTIONS, ...more } }
 }
 
@@ -187,14 +189,14 @@ describePostgres('A command', () => {
   test('reads CSV that is larger than its heap, a row of 1 MiB and a workbook of 50 MB', async () => {
     const long = scratchFile(lines(HEADER, ROW.padEnd(MIB - 1, 'x')))
     const block = lines(...range(1000).map((n) => `S${n}${ROW}`.padEnd(4000, 'x')))
-    for (const _ of range(17)) appendFileSync(long, block)
+    for (const _ of range(25)) appendFileSync(long, block)
 
     const parts = unzipSync(await workbook({ Sales: [HEADER.split(','), `T${ROW}`.split(',')] }))
     const withPicture = (bytes) =>
       zipSync({ ...parts, 'xl/media/a.png': [new Uint8Array(bytes), { level: 0 }] })
     const largest = withPicture(50e6 - withPicture(0).length)
     expect(largest.length).toBe(50e6)
-    expect(await importing([long, scratchFile(largest)], { heapMb: 64, peakMb: 300 })).toEqual([17_001, 1])
+    expect(await importing([long, scratchFile(largest)], { heapMb: 96, peakMb: 300 })).toEqual([25_001, 1])
   })
 
   test.each([
