@@ -3,12 +3,12 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { startEngine } from 'evenkeel'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { DATABASE_FOLDER } from '#dist/engine/database/embedded/directory'
-import { note, notesApp, seen } from '../support/notes-app.mjs'
+import { note, notesApp, ONCE, seen, send } from '../support/notes-app.mjs'
 import { notesWorker, ROOT, serve, TOKEN } from '../support/processes.js'
 import { request } from '../support/retail.js'
-import { embeddedStore, scratchDirectory, start } from '../support/stores.js'
+import { embeddedStore, scratchDirectory, scratchFile, start } from '../support/stores.js'
 
 const WAIT = { waitMs: 60_000 }
 
@@ -88,6 +88,20 @@ test('tables are vacuumed and analysed, and the WAL is checkpointed, without bei
   await expect
     .poll(() => engine.read(engine.app.consumers[0], upkeep))
     .toEqual({ vacuumed: true, analysed: true, bytes: 0, checkpointed: true })
+})
+
+test('a slow recovery after a runaway statement is not taken for an outage, and the key parks', async () => {
+  const runaway = vi.fn((_, { sql }) => sql`select count(*) from (select generate_series(1, 1e15)) endless`)
+  const engine = await start(notesApp(runaway, { ...ONCE, timeoutMs: 800 }), await embeddedStore())
+  const slowStart = scratchFile(
+    'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3000)',
+    'slow.cjs',
+  )
+  vi.stubEnv('NODE_OPTIONS', `--require "${slowStart}"`)
+  onTestFinished(() => vi.unstubAllEnvs())
+
+  expect(await send(engine, note(1))).toEqual(['parked:failed'])
+  expect(runaway).toHaveBeenCalledOnce()
 })
 
 test("a directory that is another PGlite's, or damaged, is refused and left alone", async () => {

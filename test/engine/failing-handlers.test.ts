@@ -255,6 +255,23 @@ describePostgres('A failing handler, with connections to spare', () => {
     expect(await seen(engine)).toEqual([1])
   })
 
+  test('is blamed for a runaway statement while the pool has no connection free', async () => {
+    const pool = new pg.Pool({ connectionString: (await postgresStore()).database, max: 1 })
+    onTestFinished(() => pool.end())
+    let calls = 0
+    const app = notesApp(
+      (_, { sql }) => {
+        // The pool's owner is next in line, and needs a lock that the statement holds.
+        if (calls++ === 0) void pool.query('select pg_advisory_xact_lock(7), pg_sleep(3.5)')
+        return sql`select pg_advisory_xact_lock(7), pg_sleep(50)`
+      },
+      { ...ONCE, timeoutMs: 800 },
+    )
+    const engine = await start(app, { pool })
+    expect(await send(engine, note(1))).toEqual(['parked:failed'])
+    expect(calls).toBe(1)
+  })
+
   test("is not blamed for a lock timeout in the engine's own statements", async () => {
     const { database } = await postgresStore()
     await query(database, `alter database ${new URL(database).pathname.slice(1)} set lock_timeout = 100`)

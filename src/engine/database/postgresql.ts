@@ -12,6 +12,8 @@ const OLDEST_MAJOR_VERSION = 14
 const CONNECTING = { connectionTimeoutMillis: 10_000, keepAlive: true }
 /** A new connection costs its first request some 10 ms. A firewall may forget one that is idle for minutes. */
 const IDLE_MS = 60_000
+/** It is rarely needed, and a new connection has not gone silent with the old ones. */
+const SPARE = { min: 0, max: 1, idleTimeoutMillis: 1000 }
 
 /** Connects to the PostgreSQL server at a URL. */
 export async function openPostgresql(url: string, logger: Logger): Promise<Database> {
@@ -36,12 +38,13 @@ export async function borrowPool(pool: pg.Pool, logger: Logger): Promise<Databas
 
   const id = `evenkeel-${randomUUID()}`
   const hints = new SharedHints(config, id)
+  const spare = createPool({ ...config, ...SPARE })
   return {
     kind: 'postgresql',
     id,
     hints,
-    transaction: (work, options) => runTransaction(pool, id, work, options),
-    close: () => hints.close(),
+    transaction: (work, options) => runTransaction({ id, pool, spare }, work, options),
+    close: async () => void (await Promise.all([hints.close(), spare.end()])),
   }
 }
 

@@ -28,10 +28,20 @@ export function assertOutsideTransaction(): void {
   )
 }
 
+/** One opening of a database. */
+export interface Connections {
+  id: string
+  pool: pg.Pool
+  /**
+   * Ends on a server what a dropped connection left running, which must not wait for a turn in `pool`.
+   * The embedded database has none, since it stops with its connection.
+   */
+  spare?: pg.Pool
+}
+
 /** Runs `work` in a transaction. Whatever goes wrong with the database itself is `database-unavailable`. */
 export async function runTransaction<T>(
-  pool: pg.Pool,
-  databaseId: string,
+  { id, pool, spare }: Connections,
   work: (sql: Sql, opened: unknown) => Promise<T>,
   {
     readOnly = false,
@@ -51,7 +61,7 @@ export async function runTransaction<T>(
     // acknowledgement on a synchronous commit, whatever the server's defaults are.
     const begin = `
       begin isolation level ${snapshot ? 'repeatable read' : 'read committed'} ${readOnly ? 'read only' : ''};
-      set local application_name = '${databaseId}';
+      set local application_name = '${id}';
       set local statement_timeout = ${timeoutMs};
       set local idle_in_transaction_session_timeout = ${timeoutMs || DEFAULT_TIMEOUT_MS};
       set local jit = off;
@@ -68,8 +78,8 @@ export async function runTransaction<T>(
     else await session.commit()
     return result
   } catch (error) {
-    if (!(await session.rollBack()) && backend) {
-      const ending = endOnServer(pool, backend)
+    if (!(await session.rollBack()) && backend && spare) {
+      const ending = endOnServer(spare, backend)
       // A statement that never answered is slow if the server answers others, and an outage if it does not.
       if (!session.outage) await Promise.race([ending, silence()]).catch(throwUnavailable)
     }
@@ -86,12 +96,12 @@ interface Backend {
 }
 
 /** The server does not notice a dropped connection while it works, and would keep the locks meanwhile. */
-function endOnServer(pool: pg.Pool, { pid, began }: Backend): Promise<unknown> {
+function endOnServer(spare: pg.Pool, { pid, began }: Backend): Promise<unknown> {
   const text = `
     select pg_terminate_backend(pid) from pg_stat_activity
     where pid = $1 and extract(epoch from xact_start) = $2`
   // If this fails too, the transaction's own timeouts end it.
-  const ending = pool.query({
+  const ending = spare.query({
     text,
     values: [pid, began],
     query_timeout: DEFAULT_TIMEOUT_MS,

@@ -60,7 +60,7 @@ export async function openEmbedded(directory: string, logger: Logger): Promise<D
     kind: 'embedded',
     id,
     hints: new LocalHints(),
-    transaction: (work, options) => runTransaction(pool, id, work, options),
+    transaction: (work, options) => runTransaction({ id, pool }, work, options),
     async close() {
       closed = true
       closing.ring()
