@@ -64,6 +64,26 @@ describeInBrowser('In the console, an operator', (open) => {
     await page.shows(/Decisions.*skip\s+night shift.*Skipped versions 2 to 3\.\s+Lost in the outage/s)
   })
 
+  test('gets a confirmation again however soon after closing it', async () => {
+    const server = await serve(await anyStore())
+    await server.post([created('A'), orderEvent('A', 3, 'Cancelled')], WAIT)
+    const page = await open(await linkOf(server))
+    await page.shows('Overview')
+    await page.visit('parked?reason=gap')
+    const skip = page.button('Skip 1 gap on this page')
+    await skip.click()
+    await page.dialog.waitFor()
+    // A browser reports the closing later, and a key or a click can overtake that.
+    await skip.evaluate(async (button) => {
+      const dialog = document.querySelector('dialog')
+      dialog.close()
+      button.click()
+      await new Promise((resolve) => dialog.addEventListener('close', resolve))
+    })
+    await page.confirm()
+    await page.shows(/Skipped 1/, '.reports')
+  })
+
   test('cannot act on another trouble than the one that the confirmation showed', async () => {
     const server = await fussyServer(await anyStore())
     const page = await open(await linkOf(server))

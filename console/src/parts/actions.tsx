@@ -3,6 +3,7 @@ import {
   createContext,
   type ReactNode,
   type SubmitEvent,
+  useCallback,
   useContext,
   useEffect,
   useRef,
@@ -54,16 +55,23 @@ export function ActionButton({
 /** Holds the action as it was when its button was pressed, so that what is confirmed is what was read. */
 export function Actions({ children }: { children: ReactNode }): ReactNode {
   const [action, setAction] = useState<Action>()
+  // Each press gets a new dialog, since it may come before the browser has reported that the last one closed.
+  const [presses, setPresses] = useState(0)
+  const open = useCallback((action: Action) => {
+    setAction(action)
+    setPresses((before) => before + 1)
+  }, [])
   const [report, setReport] = useState<{ text: string }>()
   useEffect(() => {
     const timer = report && setTimeout(() => setReport(undefined), REPORT_FOR_MS)
     return () => clearTimeout(timer)
   }, [report])
   return (
-    <OpenAction value={setAction}>
+    <OpenAction value={open}>
       {children}
       {action && (
         <Confirmation
+          key={presses}
           action={action}
           onClose={() => setAction(undefined)}
           onDone={(text) => setReport({ text })}
