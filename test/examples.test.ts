@@ -49,7 +49,9 @@ describeIn('postgresql', 'serve --app', (newStore) => {
   })
 })
 
-test('an app may be compiled CommonJS, hold a timer and add its routes late, and share a store that it names', async () => {
+test('an app may be compiled CommonJS, hold a timer and add its routes late, and share a store that it names', {
+  tags: 'slow',
+}, async () => {
   const file = scratchFile(
     `const wallets = require(${JSON.stringify(app)})
      setInterval(() => {}, 1000)

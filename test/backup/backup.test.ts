@@ -295,7 +295,9 @@ describePostgres('A backup', () => {
     await expect(restore(store, Readable.from([whole]))).rejects.toThrow('There is a store here already')
   })
 
-  test('is taken from a running server by the commands, and its webhooks wait to be released', async () => {
+  test('is taken from a running server by the commands, and its webhooks wait to be released', {
+    tags: 'slow',
+  }, async () => {
     const [embedded, database] = [await embeddedStore(), await postgresStore()]
     const down = await httpReceiver(() => 503)
     const first = await serve({ ...embedded, webhook: down.url })

@@ -7,7 +7,9 @@ import { httpClient, launch, serve, TOKEN } from '../support/processes.js'
 import { stockEvent, WAIT } from '../support/retail.js'
 import { anyStore, scratchDirectory } from '../support/stores.js'
 
-test('the demo matches its tally, keeps serving if asked, and leaves nothing behind', async () => {
+test('the demo matches its tally, keeps serving if asked, and leaves nothing behind', {
+  tags: 'slow',
+}, async () => {
   const temporary = scratchDirectory()
   const demo = launch(['demo', '--branches', '90', '--serve', '--port', '0'], { env: { TMPDIR: temporary } })
   await demo.printed(/100 sold, of 100 in stock\s+All \d+ levels and 15 orders match/)

@@ -67,7 +67,9 @@ async function awkwardServer() {
 }
 
 describeInBrowser('The console', (open) => {
-  test('shows markup as text and every digit, on every page, wide and light or narrow and dark', async () => {
+  test('shows markup as text and every digit, on every page, wide and light or narrow and dark', {
+    tags: 'slow',
+  }, async () => {
     const server = await awkwardServer()
     const page = await open(await linkOf(server))
     await page.shows('Overview')
@@ -116,7 +118,9 @@ describeInBrowser('The console', (open) => {
     page.faults.length = 0
   })
 
-  test('offers a read-only key no action on any page, and turns a branch away', async () => {
+  test('offers a read-only key no action on any page, and turns a branch away', {
+    tags: 'slow',
+  }, async () => {
     const server = await awkwardServer()
     const [[reader], [branch]] = [await keysFor(server), await keysFor(server, 'A')]
     const page = await open(server.url)
@@ -140,7 +144,7 @@ describeInBrowser('The console', (open) => {
     await page.shows(/Sign in to Evenkeel.*your key was revoked/s)
   })
 
-  test('lets a link in once, keeps no admin token, and outlasts its server', async () => {
+  test('lets a link in once, keeps no admin token, and outlasts its server', { tags: 'slow' }, async () => {
     const store = await embeddedStore()
     const server = await serve(store)
     const link = await linkOf(server)

@@ -48,7 +48,9 @@ test("the client's example records, reserves and reads its level", async () => {
   })
 })
 
-test("the tester's example passes under node:test, and with its balances in memory fails as the page shows", async () => {
+test("the tester's example passes under node:test, and with its balances in memory fails as the page shows", {
+  tags: 'slow',
+}, async () => {
   const [app, tests] = codeOf('testing', 'js')
   const forgetful = `const memory = new Map()\n${app}`
     .replace(

@@ -58,7 +58,7 @@ describe.skipIf(lacks('curl'))('The commands', () => {
     )
   })
 
-  test('for the stock service and its operators work', async () => {
+  test('for the stock service and its operators work', { tags: 'slow' }, async () => {
     const [hooks, smtp] = [await httpReceiver(() => 410), await smtpReceiver(() => 550)]
     const cwd = project({
       'sales-1.csv': 'SKU,Quantity,Time\nTEA,2,2026-03-04 09:30\n',
@@ -116,7 +116,7 @@ describe.skipIf(lacks('curl'))('The commands', () => {
     expect((await server.call('/v1/balances')).body).toEqual([])
   })
 
-  test('of the rollout take a consumer from observing to enforcing', async () => {
+  test('of the rollout take a consumer from observing to enforcing', { tags: 'slow' }, async () => {
     const printed = await shell(codeOf('rollout', 'sh').join(''), await projectWith('rollout-data'))
     expect(printed).toMatch(/parcels +gap +1.*parcels +repeat +1.*P1 +no row +status=stop 2\n[^P]*dropped/s)
     expect(printed).toMatch(
@@ -126,7 +126,7 @@ describe.skipIf(lacks('curl'))('The commands', () => {
 })
 
 describePostgres('The commands with a database', () => {
-  test('back up, restore and move a store', async () => {
+  test('back up, restore and move a store', { tags: 'slow' }, async () => {
     const [cwd, { database }] = [await projectWith('evenkeel-data'), await postgresStore()]
     const script = `evenkeel import examples/opening-count.csv --as counts\n${codeOf('backup', 'sh').join('')}`
     expect(await shell(script, cwd, { DATABASE: database })).toMatch(
@@ -135,7 +135,7 @@ describePostgres('The commands with a database', () => {
     expect(await query(database, codeOf('stock', 'sql')[0])).toContainEqual({ sku: 'TEA-250', on_hand: '25' })
   })
 
-  test('replay with new code, on a copy, and into a new consumer', async () => {
+  test('replay with new code, on a copy, and into a new consumer', { tags: 'slow' }, async () => {
     const [program] = codeOf('../README', 'js')
     const [{ database }, copy] = [await postgresStore(), await postgresStore()]
     const withReports =
@@ -166,7 +166,7 @@ describePostgres('The commands with a database', () => {
 })
 
 describeKafka('The commands on Kafka', () => {
-  test.skipIf(lacks('kcat'))('send an event with kcat, which is applied', async () => {
+  test.skipIf(lacks('kcat'))('send an event with kcat, which is applied', { tags: 'slow' }, async () => {
     const { database } = await postgresStore()
     const [cwd, env] = [project(), { EVENKEEL_DATABASE: database, EVENKEEL_KAFKA: kafkaAddress }]
     const [sending, accepting] = codeOf('kafka', 'sh')

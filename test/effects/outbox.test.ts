@@ -227,7 +227,9 @@ describePostgres('several processes', () => {
     await expect(start(app, { ...store, effects: { tel() {} } })).rejects.toThrow('no effect named tel')
   })
 
-  test('announce late effects once between them, and again when others are late afterwards', async () => {
+  test('announce late effects once between them, and again when others are late afterwards', {
+    tags: 'slow',
+  }, async () => {
     const store = await postgresStore()
     const pages = []
     const app = notesApp(tell, {

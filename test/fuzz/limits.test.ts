@@ -1,4 +1,5 @@
 // Each stated limit, tried on real processes with a capped heap. FUZZ_PEAKS=1 prints their peak memory.
+// @module-tag slow
 
 import { once } from 'node:events'
 import { appendFileSync, readdirSync, truncateSync } from 'node:fs'

@@ -22,7 +22,7 @@ describeIn('postgresql', 'import', (newStore) => {
     ])
   })
 
-  test('that is killed half way is finished by running it again', async () => {
+  test('that is killed half way is finished by running it again', { tags: 'slow' }, async () => {
     const server = await serve(await newStore())
     // Without receipts, so only the record of its start tells this from a new file that shares rows.
     const rows = Array.from(

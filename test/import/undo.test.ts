@@ -160,7 +160,9 @@ test("a branch's key imports, lists and undoes its own files, and no others", as
   expect([await levels(own), await levels(other)]).toEqual([{}, { TEA: '-5', BAG: '-3' }])
 })
 
-test('an undo that is killed half way holds its file back, and is finished by running it again', async () => {
+test('an undo that is killed half way holds its file back, and is finished by running it again', {
+  tags: 'slow',
+}, async () => {
   const server = await serve(await anyStore())
   const { load, levels } = importer(server)
   const file = lines(

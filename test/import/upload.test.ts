@@ -19,7 +19,9 @@ async function uploading() {
   return { server, store, temporary, upload, levels }
 }
 
-test('a file counts once, whether it is uploaded twice at once or also imported by the command, and can be undone', async () => {
+test('a file counts once, whether it is uploaded twice at once or also imported by the command, and can be undone', {
+  tags: 'slow',
+}, async () => {
   const { server, store, upload, levels } = await uploading()
   const both = await Promise.all([upload('as=sales&name=a.csv', sales), upload('as=sales&name=a.csv', sales)])
   const done = both.filter(({ status }) => status === 200).map(({ body }) => body)
@@ -62,7 +64,9 @@ test('an upload that cannot be imported says why, stores nothing and leaves no f
   expect([await levels(), readdirSync(temporary)]).toEqual([[], []])
 })
 
-test('an upload that a shutdown cuts short says so, and the same upload finishes it', async () => {
+test('an upload that a shutdown cuts short says so, and the same upload finishes it', {
+  tags: 'slow',
+}, async () => {
   const { server, store, upload, levels } = await uploading()
   const many = lines(
     'sku,branch,quantity,time',

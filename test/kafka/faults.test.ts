@@ -1,4 +1,5 @@
 // These stop brokers, so they have their own.
+// @module-tag slow
 
 import { cpSync, rmSync } from 'node:fs'
 import { join } from 'node:path'

@@ -71,7 +71,9 @@ describeKafka('Moving the log', () => {
     ])
   })
 
-  test('is not done by a variable to a directory that was typed, and is by an option', async () => {
+  test('is not done by a variable to a directory that was typed, and is by an option', {
+    tags: 'slow',
+  }, async () => {
     const [store, { kafka }] = [await embeddedStore(), await kafkaStore()]
     const env = { EVENKEEL_KAFKA: kafka.brokers, EVENKEEL_KAFKA_PREFIX: kafka.prefix }
     const logOf = async (place) =>

@@ -8,7 +8,9 @@ import { ROOT, run } from '../support/processes.js'
 import { describeKafka, postgresStore, start } from '../support/stores.js'
 
 describeKafka('npm run services', () => {
-  test('names a database and a broker that work, and leaves nothing behind when interrupted', async () => {
+  test('names a database and a broker that work, and leaves nothing behind when interrupted', {
+    tags: 'slow',
+  }, async () => {
     // PostgreSQL runs as another user under root, and must be able to enter it.
     const TMPDIR = mkdtempSync(join(tmpdir(), 'evenkeel-services-'))
     chmodSync(TMPDIR, 0o755)

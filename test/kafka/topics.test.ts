@@ -214,7 +214,9 @@ describeKafka('Topics', () => {
     expect(await engine.losses.list()).toMatchObject([{ kind: 'replaced', topic, waiting: false }])
   })
 
-  test('K4: where retention passed a position, the range is reported and only an operator goes on', async () => {
+  test('K4: where retention passed a position, the range is reported and only an operator goes on', {
+    tags: 'slow',
+  }, async () => {
     const store = await kafkaStore()
     const topic = await createTopic({ topic: topicOf(store, 'stock'), partitions: 2 })
     const sell = (sku, partition, count) =>

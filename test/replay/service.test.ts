@@ -86,7 +86,9 @@ test('the stock service tells of each order status, each crossing and each alert
 })
 
 describeIn('kafka', 'with receivers listening', (newStore) => {
-  test('a replay across kill -9 and through the last event calls nobody; a promotion under traffic loses and doubles nothing', async () => {
+  test('a replay across kill -9 and through the last event calls nobody; a promotion under traffic loses and doubles nothing', {
+    tags: 'slow',
+  }, async () => {
     const { calls, mails, options } = await withReceivers(await newStore())
     const first = await serve(options, { env })
     await first.post(
@@ -136,7 +138,9 @@ describeIn('kafka', 'with receivers listening', (newStore) => {
 })
 
 describePostgres('the commands', () => {
-  test('the audit finds damage, and a replay that is cut off goes on, mends it, and lets the answers given stand', async () => {
+  test('the audit finds damage, and a replay that is cut off goes on, mends it, and lets the answers given stand', {
+    tags: 'slow',
+  }, async () => {
     const store = await postgresStore()
     const run = (...args) => evenkeel([...args, ...flags(store)])
     const server = await serve(store)
@@ -210,7 +214,7 @@ describePostgres('the commands', () => {
 })
 
 describePostgres('a command that freezes inside a promotion', () => {
-  test('holds up the consumer only until its lease runs out', async () => {
+  test('holds up the consumer only until its lease runs out', { tags: 'slow' }, async () => {
     const store = await postgresStore()
     const server = await serve(store)
     await evenkeel(['replay', 'stock', '--into', 'next', ...flags(store)])
@@ -238,7 +242,9 @@ describePostgres('a command that freezes inside a promotion', () => {
 })
 
 describeKafka('serve --replay-only', () => {
-  test('on a copy takes no events, joins no group, and sends none of the effects that were waiting', async () => {
+  test('on a copy takes no events, joins no group, and sends none of the effects that were waiting', {
+    tags: 'slow',
+  }, async () => {
     const store = await kafkaStore()
     const down = await httpReceiver(() => 503)
     const production = await serve({ ...store, webhook: down.url }, { env })

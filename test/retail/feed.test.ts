@@ -130,7 +130,9 @@ for (const [describeOn, name, newStore] of [
   [describeKafka, 'Kafka', kafkaStore],
 ]) {
   describeOn(`The change feed across processes, on ${name}`, () => {
-    test('shows what a worker applied, ends with its server, and resumes on another', async () => {
+    test('shows what a worker applied, ends with its server, and resumes on another', {
+      tags: 'slow',
+    }, async () => {
       const store = await newStore()
       const [node, worker] = [
         await serve({ ...store, role: 'http' }),
@@ -189,7 +191,7 @@ describePostgres('The change feed, when levels change without an event', () => {
 describePostgres('A reader of the change feed', () => {
   const service = stockService(postgresStore)
 
-  test('that takes nothing is dropped, while another goes on', async () => {
+  test('that takes nothing is dropped, while another goes on', { tags: 'slow' }, async () => {
     const branch = '界'.repeat(128)
     const stalled = connect(Number(new URL(service.url).port), '127.0.0.1').on('error', () => {})
     onTestFinished(() => void stalled.destroy())

@@ -193,7 +193,9 @@ describeStores('A key', (newStore) => {
 })
 
 describePostgres('evenkeel keys', () => {
-  test('makes keys in bulk, stores no token, and a revocation holds at once in another process, feeds included', async () => {
+  test('makes keys in bulk, stores no token, and a revocation holds at once in another process, feeds included', {
+    tags: 'slow',
+  }, async () => {
     const store = await postgresStore()
     const server = await serve(store)
     const run = async (...args) =>
