@@ -17,7 +17,7 @@ import {
   versionedApp,
 } from '../support/notes-app.mjs'
 import { stallingProxy } from '../support/proxy.js'
-import { describeIn, describePostgres, gate, postgresStore, start } from '../support/stores.js'
+import { describeIn, describePostgres, gate, postgresStore, postgresUrl, start } from '../support/stores.js'
 
 /** The same handler in both forms. `after` is called for each event once it is written. */
 const forms = {
@@ -270,6 +270,40 @@ describePostgres('A failing handler, with connections to spare', () => {
     const engine = await start(app, { pool })
     expect(await send(engine, note(1))).toEqual(['parked:failed'])
     expect(calls).toBe(1)
+  })
+
+  test('is blamed for a runaway statement while no new connection can be made', async () => {
+    const { database } = await postgresStore()
+    const pool = new pg.Pool({ connectionString: database, idleTimeoutMillis: 0 })
+    onTestFinished(() => pool.end())
+    await Promise.all(range(10).map(() => pool.query('select')))
+    let calls = 0
+    const app = notesApp((_, { sql }) => sql`select pg_sleep(50), ${calls++}::int`, {
+      ...ONCE,
+      timeoutMs: 800,
+    })
+    const engine = await start(app, { pool })
+    await query(postgresUrl, `alter database ${new URL(database).pathname.slice(1)} allow_connections false`)
+    await engine.publish([note(1)])
+    await expect.poll(() => outcome(engine, note(1))).toBe('parked:failed')
+    expect(calls).toBe(1)
+  })
+
+  test('is not blamed for a connection that goes silent while the server answers others', async () => {
+    const proxy = await stallingProxy((await postgresStore()).database)
+    const pool = new pg.Pool({ connectionString: proxy.database, max: 1 })
+    onTestFinished(() => pool.end())
+    let calls = 0
+    const app = notesApp(
+      (_, { sql }) => {
+        if (calls++ === 0) proxy.silence()
+        return sql`select`
+      },
+      { ...ONCE, timeoutMs: 800 },
+    )
+    const engine = await start(app, { pool })
+    expect(await send(engine, note(1))).toEqual(['applied'])
+    expect(await seen(engine)).toEqual([1])
   })
 
   test("is not blamed for a lock timeout in the engine's own statements", async () => {

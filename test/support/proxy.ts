@@ -7,5 +7,5 @@ export async function stallingProxy(database) {
   const proxy = await LoopbackProxy.start(Number(url.port))
   onTestFinished(() => proxy.close())
   url.port = proxy.port
-  return { database: url.href, stall: (on) => proxy.stall(on) }
+  return { database: url.href, stall: (on) => proxy.stall(on), silence: () => proxy.silence() }
 }

@@ -13,7 +13,7 @@ const CONNECTING = { connectionTimeoutMillis: 10_000, keepAlive: true }
 /** A new connection costs its first request some 10 ms. A firewall may forget one that is idle for minutes. */
 const IDLE_MS = 60_000
 /** It is rarely needed, and a new connection has not gone silent with the old ones. */
-const SPARE = { min: 0, max: 1, idleTimeoutMillis: 1000 }
+const SPARE = { ...CONNECTING, min: 0, max: 1, idleTimeoutMillis: 1000 }
 
 /** Connects to the PostgreSQL server at a URL. */
 export async function openPostgresql(url: string, logger: Logger): Promise<Database> {

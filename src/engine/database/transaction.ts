@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
-import { setTimeout as sleep } from 'node:timers/promises'
 import type pg from 'pg'
 import { EvenkeelError, messageOf } from '../errors.js'
+import { type Backend, endAbandoned } from './abandoned.js'
 import { onlyRow, type Sql, type TransactionOptions } from './database.js'
 import { Session } from './session.js'
 import { misuse, sqlOf } from './sql.js'
@@ -10,8 +10,6 @@ export const DEFAULT_TIMEOUT_MS = 60_000
 
 /** Lets the server's own timeout speak first, since its error says more than silence does. */
 const SILENCE_MARGIN_MS = 5000
-
-const ANSWER_WITHIN_MS = 3000
 
 let current: AsyncLocalStorage<Session> | undefined = new AsyncLocalStorage()
 
@@ -33,7 +31,7 @@ export interface Connections {
   id: string
   pool: pg.Pool
   /**
-   * Ends on a server what a dropped connection left running, which must not wait for a turn in `pool`.
+   * For ending on a server what a dropped connection left running, even while `pool` is full.
    * The embedded database has none, since it stops with its connection.
    */
   spare?: pg.Pool
@@ -79,40 +77,14 @@ export async function runTransaction<T>(
     return result
   } catch (error) {
     if (!(await session.rollBack()) && backend && spare) {
-      const ending = endOnServer(spare, backend)
-      // A statement that never answered is slow if the server answers others, and an outage if it does not.
-      if (!session.outage) await Promise.race([ending, silence()]).catch(throwUnavailable)
+      const ending = endAbandoned([pool, spare], backend)
+      if (session.outage) ending.catch(() => {})
+      else await ending.catch(throwUnavailable)
     }
     // Only this connection's own fate counts: a handler's error from some other socket is not an outage.
     if (session.outage) throwUnavailable(session.outage)
     throw error
   }
-}
-
-/** Names one transaction, even where a pooler hands its backend on to others. */
-interface Backend {
-  pid: number
-  began: string
-}
-
-/** The server does not notice a dropped connection while it works, and would keep the locks meanwhile. */
-function endOnServer(spare: pg.Pool, { pid, began }: Backend): Promise<unknown> {
-  const text = `
-    select pg_terminate_backend(pid) from pg_stat_activity
-    where pid = $1 and extract(epoch from xact_start) = $2`
-  // If this fails too, the transaction's own timeouts end it.
-  const ending = spare.query({
-    text,
-    values: [pid, began],
-    query_timeout: DEFAULT_TIMEOUT_MS,
-  } as pg.QueryConfig)
-  ending.catch(() => {})
-  return ending
-}
-
-async function silence(): Promise<never> {
-  await sleep(ANSWER_WITHIN_MS, undefined, { ref: false })
-  throw new Error(`no answer for ${ANSWER_WITHIN_MS / 1000} s`)
 }
 
 function throwUnavailable(cause: unknown): never {
