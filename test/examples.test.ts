@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { query } from '../scripts/postgres.js'
 import { note, notesApp, range, seen, send, version, versionedApp } from './support/notes-app.mjs'
 import { evenkeel, flags, node, ROOT, serve } from './support/processes.js'
+import { httpReceiver } from './support/receivers.js'
 import { WAIT } from './support/retail.js'
 import {
   anyStore,
@@ -147,4 +148,20 @@ test("a query builder's writes roll back with their event, and it cannot end the
     expect.stringContaining('out of range'),
     expect.stringContaining('engine begins and ends'),
   ])
+})
+
+test('a server that fails, and then cannot stop in time, still names the cause', {
+  tags: 'slow',
+}, async () => {
+  const file = scratchFile(
+    `module.exports = {
+       __esModule: true,
+       default: require(${JSON.stringify(app)}).default,
+       routes: (api) => api.addHook('onClose', () => new Promise(() => setInterval(() => {}, 1000))),
+     }`,
+    'app.cjs',
+  )
+  const { port } = new URL((await httpReceiver()).url)
+  const ended = await evenkeel(['serve', '--port', port, ...flags({ ...(await anyStore()), app: file })])
+  expect(ended).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: .*in use/m) })
 })

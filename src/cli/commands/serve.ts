@@ -5,7 +5,7 @@ import { createServer, type Server } from 'evenkeel/server'
 import { loadApp } from '../app-file.js'
 import { announce, ensureToken, newToken, secretPath, withdrawAnnouncement } from '../data-files.js'
 import { type EffectFlags, effectsOf, withEffectOptions } from '../effect-options.js'
-import { CommandError } from '../failure.js'
+import { CommandError, explain } from '../failure.js'
 import { listen, parseHost, parsePort } from '../listen.js'
 import {
   appOption,
@@ -71,6 +71,8 @@ async function serve({ host, port, replayOnly, ...options }: Options, command: C
   const signalled = once(onSignal(), 'abort').then(() => undefined)
 
   let server: Server | undefined
+  let lastWords =
+    'error: The server did not stop in time. What was not committed will be done at the next start.'
   try {
     const localToken = newToken()
     const tokens = [place.token ?? ensureToken(place.data), localToken]
@@ -84,11 +86,13 @@ async function serve({ host, port, replayOnly, ...options }: Options, command: C
 
     const failure = await Promise.race([signalled, engine.halted])
     if (failure) throw failure
+  } catch (error) {
+    // What made it fail, such as a silent database, may also keep it from stopping.
+    lastWords = explain(error)
+    throw error
   } finally {
     setTimeout(() => {
-      console.error(
-        'error: The server did not stop in time. What was not committed will be done at the next start.',
-      )
+      console.error(lastWords)
       process.exit(1)
     }, STOP_WITHIN_MS).unref()
     if (!place.database) withdrawAnnouncement(place.data)
